@@ -1,0 +1,49 @@
+"""How good can any classifier get on your data? A certified bound on the Bayes error."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bayesbound.errors import InputError
+
+if TYPE_CHECKING:
+    from bayesbound import decision, nn, problems
+    from bayesbound.classifier import BayesClassifier
+    from bayesbound.decision import decide
+    from bayesbound.estimation.api import estimate
+    from bayesbound.estimation.result import BayesErrorResult
+    from bayesbound.nn.classifier import NeuralBoundClassifier
+
+__all__ = [
+    "BayesClassifier",
+    "BayesErrorResult",
+    "InputError",
+    "NeuralBoundClassifier",
+    "decide",
+    "decision",
+    "estimate",
+    "nn",
+    "problems",
+]
+
+# Names load on first use, so that `decide` and `--help` never pay for PyTorch or scikit-learn.
+_HOMES = {
+    "BayesClassifier": "classifier",
+    "BayesErrorResult": "estimation.result",
+    "NeuralBoundClassifier": "nn.classifier",
+    "decide": "decision",
+    "estimate": "estimation.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

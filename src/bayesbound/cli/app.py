@@ -1,0 +1,42 @@
+"""The `bayesbound` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import bayesbound
+from bayesbound.cli.terminal import tell
+from bayesbound.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bayesbound {bayesbound.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """How good can any classifier get on your data?"""
+
+
+def main() -> None:
+    """Run a command. Bad input exits 2 with one sentence."""
+    try:
+        app(prog_name="bayesbound")
+    except (InputError, OSError) as error:
+        tell([f"Error: {error}"])
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Models of P(class | row), one family a file, behind one protocol."""

@@ -1,0 +1,1 @@
+"""From critics to a pooled posterior, and from there to bounds."""
