@@ -1,0 +1,114 @@
+"""Single cells and columns of them: what is missing, and how a value is spelled as text."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import numpy as np
+
+MISSING_WORDS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "\\n"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+# These mean "missing" among numbers or dates, but may be real levels of a category.
+_PLACEHOLDERS = frozenset(
+    {"none", "nil", "missing", "-", "--", "---", ".", "..", "\u2013", "\u2014"}
+)
+_PADDING = "\ufeff\u200b"
+
+
+def is_missing_word(text: str) -> bool:
+    """Tell whether a cell is blank or a usual mark for a missing value, such as `NA` or `?`."""
+    return text.strip().lower() in MISSING_WORDS
+
+
+def is_placeholder(text: str) -> bool:
+    """Tell whether a cell stands for a missing number or date: a missing word, `-` or `None`."""
+    return is_missing_word(text) or text.lower() in _PLACEHOLDERS
+
+
+def unpadded(text: str) -> str:
+    """Strip spaces, stray byte-order marks and zero-width spaces from both ends."""
+    return text.strip().strip(_PADDING)
+
+
+def objects(values: Sequence[object]) -> np.ndarray:
+    """Return a 1-D object array, even of values that are sequences themselves."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def factorize(cells: np.ndarray | Sequence[str | None]) -> tuple[list[str], np.ndarray]:
+    """Return the distinct unpadded texts of a column and each cell's index; "" is an empty cell."""
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        distinct, codes = np.unique(cells, return_inverse=True)
+        return [spell(value) for value in distinct], codes
+    levels: dict[str, int] = {}
+    index = {cell: levels.setdefault(spell(cell), len(levels)) for cell in dict.fromkeys(cells)}
+    return list(levels), np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+
+
+def text_cells(levels: Iterable[str | None], codes: np.ndarray) -> np.ndarray:
+    """Undo `factorize`, with None for empty cells. Equal cells share one string."""
+    return objects([level or None for level in levels])[codes]
+
+
+def spell(value: object) -> str:
+    """Write any value as a file would hold it: 1.0 as "1", and a missing value as ""."""
+    if isinstance(value, str):
+        return unpadded(value)
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating | Decimal):
+        return _spell_number(value)
+    if isinstance(value, np.datetime64):
+        return "" if np.isnat(value) else spell(value.astype("datetime64[us]").item())
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return _spell_number(value.total_seconds())
+    if isinstance(value, bytes):
+        return unpadded(value.decode(errors="backslashreplace"))
+    return unpadded(str(value))
+
+
+def _spell_number(value: float | np.floating | Decimal) -> str:
+    if value != value:
+        return ""
+    if abs(float(value)) < 1e16 and value == int(value):
+        return str(int(value))
+    return str(value)
+
+
+def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Name empty headings by their position from 1 and number repeats; return names and notes."""
+    taken = set(names)
+    seen: set[str] = set()
+    unique, repeats = [], []
+    for position, name in enumerate(names, start=1):
+        chosen = name
+        if not name or name in seen:
+            chosen = f"{name} ({position})" if name else str(position)
+            while chosen in taken:
+                chosen = f"({chosen})"
+            taken.add(chosen)
+            if name:
+                repeats.append(chosen)
+        seen.add(name)
+        unique.append(chosen)
+    note = f"Repeated column names had their position added: {examples(repeats)}."
+    return unique, [note] if repeats else []
+
+
+def examples(texts: Sequence[str], most: int = 3) -> str:
+    """Quote the first few texts, shortened, for a message."""
+    shown = [repr(text if len(text) <= 40 else text[:37] + "...") for text in texts[:most]]
+    return ", ".join(shown) + (", ..." if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

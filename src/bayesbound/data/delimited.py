@@ -1,0 +1,169 @@
+"""Splitting separated text into rows, whatever its separator and however it uses quote marks."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from bayesbound.data.cells import counted
+from bayesbound.data.grid import SAMPLE_ROWS, Row, filled_rows
+from bayesbound.data.numerals import is_number
+from bayesbound.data.table_limits import MAX_LINE
+
+_SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is the rarer inside a cell
+_RARE_SEPARATORS = "\x01\x1f^~ :"
+_NO_SEPARATOR = "\0"  # a text file never holds it
+_DECLARATION = re.compile(r'"?sep=(.)"?\n')  # Excel's
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file marks its cells. `width` is its usual number of cells a row."""
+
+    separator: str
+    quote: str = '"'
+    escape: str | None = None
+    width: int = 0
+    declared: bool = False  # by a first line such as "sep=;"
+
+
+class Splitter:
+    """The rows in some lines. A quote mark that does not enclose a cell is ordinary text."""
+
+    def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.repairs = 0
+        self.joined: list[int] = []
+        self._lines = iter(lines)
+        self._returned: deque[str] = deque()
+        self._taken: list[str] = []
+
+    def __iter__(self) -> Iterator[Row]:
+        csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+        number = 1
+        if self.dialect.declared:
+            next(self._lines)
+            number += 1
+        while True:
+            try:
+                for cells in self._reader(self._feed(), strict=True):
+                    if len(self._taken) > 1:
+                        if self._swallowed_rows():
+                            break
+                        self.joined.append(number)
+                    yield number, cells
+                    number += len(self._taken)
+                    self._taken.clear()
+                else:
+                    return
+            except csv.Error:
+                pass  # a bare quote mark: read this line alone, and the next ones again
+            self.repairs += 1
+            self._returned.extendleft(reversed(self._taken[1:]))
+            yield number, self._split_alone(self._taken[0])
+            number += 1
+            self._taken.clear()
+
+    def notes(self) -> list[str]:
+        """Say where quote marks joined lines, as a stray pair of them would hide rows."""
+        if not self.joined:
+            return []
+        return [
+            f"Quoted cells run over several lines in {counted(len(self.joined), 'row')} (the first "
+            f"on line {self.joined[0]})."
+        ]
+
+    def _feed(self) -> Iterator[str]:
+        while line := self._returned.popleft() if self._returned else next(self._lines, ""):
+            self._taken.append(line)
+            yield line.expandtabs(1).strip(" \n") + "\n" if self.dialect.separator == " " else line
+
+    def _reader(self, lines: Iterable[str], strict: bool) -> Iterator[list[str]]:
+        return csv.reader(
+            lines,
+            delimiter=self.dialect.separator,
+            quotechar=self.dialect.quote,
+            escapechar=self.dialect.escape,
+            skipinitialspace=True,
+            strict=strict,
+        )
+
+    def _swallowed_rows(self) -> bool:
+        """Tell whether the lines just joined are each a whole row of a tab-separated file."""
+        tabs = {line.count("\t") for line in self._taken}
+        return self.dialect.separator == "\t" and len(tabs) == 1 and tabs != {0}
+
+    def _split_alone(self, line: str) -> list[str]:
+        line = line.rstrip("\n")
+        separator, quote = self.dialect.separator, self.dialect.quote
+        plain = line.split(separator)
+        if len(plain) == self.dialect.width and f"{quote} " + separator not in line:
+            return plain
+        # A quoted cell ends at the first quote mark that has a separator after it.
+        mark, edge = re.escape(quote), re.escape(separator)
+        cell = rf" *{mark}(.*?){mark} *{edge}|([^{edge}]*){edge}"
+        found = re.findall(cell, line + separator)
+        return [quoted.replace(quote * 2, quote) or bare for quoted, bare in found]
+
+
+def find_dialect(lines: Sequence[str]) -> Dialect:
+    """Choose the dialect that splits the first lines of a file most evenly."""
+    if lines and (declared := _DECLARATION.fullmatch(lines[0])) and declared[1] not in "\"'\\":
+        return _best(lines, [Dialect(declared[1], declared=True)])[1]
+    text = "".join(lines)
+    evenness, dialect = _best(lines, [Dialect(s) for s in _SEPARATORS if s in text])
+    if evenness < 0.9:
+        rare_evenness, rare = _best(lines, [Dialect(s) for s in _RARE_SEPARATORS if s in text])
+        if rare_evenness > max(evenness, 0.75) and not _splits_values(lines, rare):
+            return rare
+    if evenness < 0.3 or _splits_decimals(lines, dialect):
+        return Dialect(_NO_SEPARATOR, width=1)
+    return dialect
+
+
+def _best(lines: Sequence[str], candidates: list[Dialect]) -> tuple[float, Dialect]:
+    text = "".join(lines)
+    if '\\"' in text:
+        candidates = [*candidates, *(replace(each, escape="\\") for each in candidates)]
+    if '"' not in text:
+        candidates = [
+            replace(each, quote="'") if _quotes_singly(lines, each.separator) else each
+            for each in candidates
+        ]
+    best, best_score = Dialect(_NO_SEPARATOR), (0.0, 0)
+    for candidate in candidates:
+        splitter = Splitter(lines, candidate)
+        widths = Counter(len(cells) for _, cells in _sample(splitter))
+        width = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
+        score = (widths[width] / widths.total() if width > 1 else 0.0, -splitter.repairs)
+        if score > best_score or candidate.declared:
+            best, best_score = replace(candidate, width=width), score
+    return best_score[0], best
+
+
+def _sample(rows: Iterable[Row]) -> list[Row]:
+    return list(islice(filled_rows(rows), SAMPLE_ROWS))
+
+
+def _quotes_singly(lines: Sequence[str], separator: str) -> bool:
+    quoted = re.compile(rf"(?:^|{re.escape(separator)}) *'[^']*' *(?:$|{re.escape(separator)})")
+    return sum(bool(quoted.search(line)) for line in lines) > len(lines) / 2
+
+
+def _splits_values(lines: Sequence[str], dialect: Dialect) -> bool:
+    """Tell whether spaces or colons only cut one column of phrases or times into pieces."""
+    if dialect.separator not in " :":
+        return False
+    rows = [cells for _, cells in _sample(Splitter(lines, dialect))]
+    if dialect.separator == ":":
+        return len(rows[0]) != dialect.width or all(map(is_number, rows[0][-2:]))
+    return not any(map(is_number, rows[-1])) and dialect.width < 4
+
+
+def _splits_decimals(lines: Sequence[str], dialect: Dialect) -> bool:
+    """Tell whether commas only cut a single named column of decimals in two."""
+    first, *rest = [line.strip() for line in lines if line.strip()]
+    named = dialect.separator == "," and "," not in first and not is_number(first)
+    return named and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in rest)

@@ -1,0 +1,105 @@
+"""Numbers as people write them: decimal commas, thousands separators, currency and percent."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bayesbound.data.cells import factorize, is_missing_word, text_cells
+
+EXACT_WHOLE = 2.0**53  # from here on, floats skip whole numbers
+
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+PLAIN = re.compile(rf"[+-]?(?:(?:0|[1-9][0-9]*|[0-9]*(?=\.[0-9]))(?:\.[0-9]*)?){_EXPONENT}")
+_PLAIN_COMMA = re.compile(
+    rf"[+-]?(?:0|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+|[1-9][0-9]*|(?=,))(?:,[0-9]+)?{_EXPONENT}"
+)
+_WHOLE = re.compile(r"[+-]?[0-9]+")
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+
+_CURRENCY = (
+    r"(?:(?:US|AU?|CA?|NZ|HK|R)?[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr|zł)"
+)
+_DECORATED = re.compile(
+    rf"(?P<before>[+-]?) ?(?:{_CURRENCY} ?)?(?P<sign>[+-]?)(?P<open>\(?)(?:{_CURRENCY} ?)?"
+    rf"(?P<digits>[.,]?[0-9][0-9.,' ]*?{_EXPONENT}) ?(?P<unit>%|{_CURRENCY})?(?P<after>[-)]?)"
+)
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\xa0\u202f\u2009", "--'   ")
+_DIGITS = {
+    decimal: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:,[0-9]{{2}})*[{group}' ][0-9]{{3}})+)"
+        rf"(?:[{decimal}][0-9]*)?{_EXPONENT}"
+    )
+    for decimal, group in (".,", ",.")
+}
+_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
+
+
+def is_code(text: str) -> bool:
+    """Tell whether a float would damage these digits: leading zeros, or too many of them."""
+    return bool(_CODE.fullmatch(text)) and (text[0] == "0" or float(text) >= EXACT_WHOLE)
+
+
+def read_number(text: str, decimal: str = ".") -> float:
+    """Return the number that a cell spells with this decimal mark, or NaN.
+
+    >>> read_number("($1,250.50)"), read_number("12,5 %", decimal=",")
+    (-1250.5, 0.125)
+    """
+    if decimal == "." and PLAIN.fullmatch(text):
+        return float(text)
+    text = text.translate(_TYPOGRAPHY)
+    match = _DECORATED.fullmatch(text)
+    if match is None:
+        return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) else np.nan
+    if bool(match["open"]) != (match["after"] == ")"):
+        return np.nan
+    if not _DIGITS[decimal].fullmatch(match["digits"]):
+        return np.nan
+    value = float(re.sub(rf"[^0-9eE+\-{decimal}]", "", match["digits"]).replace(",", "."))
+    if match["open"] or "-" in (match["before"], match["sign"], match["after"]):
+        value = -value
+    return value / 100 if match["unit"] == "%" else value
+
+
+def is_number(text: str) -> bool:
+    """Tell whether a cell is a number under either decimal mark."""
+    return not (np.isnan(read_number(text)) and np.isnan(read_number(text, ",")))
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """Return the decimal mark that more of the cells demand, or None if they leave it open."""
+    lead = 0
+    for text in texts:
+        if "," in text or "." in text:
+            lead += int(np.isnan(read_number(text, ","))) - int(np.isnan(read_number(text)))
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Return floats as int64 if all are present and whole, so that labels 1 and 2 stay 1 and 2."""
+    if (values == np.rint(values)).all() and (np.abs(values) < EXACT_WHOLE).all():
+        return values.astype(np.int64)
+    return values
+
+
+def typed_cells(cells: np.ndarray | Sequence[str | None], decimal: str = ".") -> np.ndarray:
+    """Return a column of texts as numbers if that loses nothing, and as unpadded texts if not."""
+    levels, codes = factorize(cells)
+    numbers = _plain_numbers(levels, decimal)
+    return text_cells(levels, codes) if numbers is None else numbers[codes]
+
+
+def _plain_numbers(levels: list[str], decimal: str) -> np.ndarray | None:
+    present = np.array([not is_missing_word(level) for level in levels], dtype=bool)
+    texts = [level for level, kept in zip(levels, present, strict=True) if kept]
+    if decimal == "," and all(map(_PLAIN_COMMA.fullmatch, texts)):
+        texts = [text.replace(".", "").replace(",", ".") for text in texts]
+    if not texts or not all(map(PLAIN.fullmatch, texts)):
+        return None
+    values = np.full(len(levels), np.nan)
+    values[present] = list(map(float, texts))
+    if np.nanmax(np.abs(values)) >= EXACT_WHOLE and all(map(_WHOLE.fullmatch, texts)):
+        fits = (np.abs(values) < 2.0**63).all()
+        return np.array(list(map(int, texts)), dtype=np.int64) if fits else None
+    return narrowed(values)
