@@ -54,7 +54,7 @@ def expected_cost(
     chosen = as_floats(rule, "rule's actions")
     if chosen.shape != (n_objects,) or not np.isin(chosen, np.arange(n_actions)).all():
         raise InputError(
-            f"The rule must give each of the {n_objects} objects an index from 0 to {n_actions - 1}."
+            f"Give each of the {n_objects} objects an action index from 0 to {n_actions - 1}."
         )
     return float(table[np.arange(n_objects), chosen.astype(np.intp)].sum())
 
