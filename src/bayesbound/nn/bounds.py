@@ -138,23 +138,17 @@ class BayesBoundLoss(nn.Module):
         The simplex form takes the largest logit. The paper's form takes the last class whose
         output crosses the midpoint of its range, else the first class.
         """
+        return self.scores(outputs).argmax(-1)
+
+    def scores(self, outputs: Tensor) -> Tensor:
+        """Return one score an answer, the largest of which is the decision."""
         outputs = self._columns(outputs)
         if self.form == "simplex":
-            return outputs.argmax(-1)
-        answers = torch.arange(1, outputs.shape[1] + 1, device=outputs.device)
-        return (answers * (outputs > 0)).amax(-1)
-
-    def log_answers(self, outputs: Tensor) -> Tensor:
-        """Return the log-chance of each answer under the randomised rule that the outputs define.
-
-        These lean towards 0 and 1 as training goes on: they are not class probabilities.
-        """
-        outputs = self._columns(outputs)
-        if self.form == "simplex":
-            return outputs.log_softmax(-1)
-        later_ones_pass = functional.logsigmoid(-outputs).flip(1).cumsum(1).flip(1)
-        fires = functional.logsigmoid(outputs)
-        return functional.pad(fires, (1, 0)) + functional.pad(later_ones_pass, (0, 1))
+            return outputs
+        # A class wins by the lesser of two margins: its output above 0, and all later ones below.
+        later = outputs.flip(1).cummax(1).values.flip(1)
+        own = functional.pad(outputs, (1, 0), value=torch.inf)
+        return own.minimum(functional.pad(-later, (0, 1), value=torch.inf))
 
     def _columns(self, outputs: Tensor) -> Tensor:
         if outputs.ndim == 1 and self.form == "paper":

@@ -1,0 +1,210 @@
+"""Variational lower bounds on f-divergences (eq. 2 of the paper).
+
+The bound is from "Estimating divergence functionals and the likelihood ratio by convex risk
+minimization" (Nguyen, Wainwright and Jordan), and output activations are from "f-GAN: Training
+generative neural samplers using variational divergence minimization" (Nowozin, Cseke and Tomioka).
+"""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+from bayesbound.errors import InputError
+from bayesbound.nn.hardware import seeded
+from bayesbound.nn.networks import Standardise, dense_net
+from bayesbound.nn.training import predict, train
+
+Elementwise = Callable[[Tensor], Tensor]
+
+_LOG_2 = math.log(2)
+# Each is (activation, conjugate). The smooth ones are tight when the network gives log(p/q).
+_BUILT_IN: dict[str, tuple[Elementwise, Elementwise]] = {
+    "hinge": (lambda v: -(-v).sigmoid() / 2, lambda t: t),
+    "total-variation": (lambda v: v.sigmoid() - 0.5, lambda t: t),
+    "kl": (lambda v: 1 + v, lambda t: (t - 1).exp()),
+    "reverse-kl": (lambda v: -(-v).exp(), lambda t: -1 - (-t).log()),
+    "jensen-shannon": (
+        lambda v: (_LOG_2 + logsigmoid(v)) / 2,
+        lambda t: -(2 - (2 * t).exp()).log() / 2,
+    ),
+    "hellinger": (lambda v: -(-v / 2).expm1(), lambda t: t / (1 - t)),
+    "chi-squared": (lambda v: 2 * v.expm1(), lambda t: t * t / 4 + t),
+}
+# conjugate(activation(v)), simplified where computing it in two steps would round to infinity.
+_COMPOSED: dict[str, Elementwise] = {
+    "reverse-kl": lambda v: v - 1,
+    "jensen-shannon": lambda v: -(_LOG_2 + logsigmoid(-v)) / 2,
+    "hellinger": lambda v: (v / 2).expm1(),
+}
+_LEAST_ROWS = 10
+_CHECKED_SHARE = 0.2  # of the rows not held out: they choose among the epochs
+
+
+@dataclass(frozen=True)
+class DivergenceEstimate:
+    """A held-out mean whose expectation is at most the divergence, and its standard error."""
+
+    value: float
+    standard_error: float
+
+
+class FDivergence(nn.Module):
+    """The bound E_P[T] - E_Q[f*(T)] <= D_f(P || Q), with T = activation(network output).
+
+    Give the name of a built-in divergence, or your own Fenchel `conjugate` f* and an `activation`
+    from the real line into its domain. Maximise the result.
+
+    | name            | f(u)                                       |
+    |-----------------|--------------------------------------------|
+    | hinge           | max(1 - u, 0) / 2                          |
+    | total-variation | abs(u - 1) / 2                             |
+    | kl              | u log u                                    |
+    | reverse-kl      | -log u                                     |
+    | jensen-shannon  | (u log u - (u + 1) log((u + 1) / 2)) / 2   |
+    | hellinger       | (sqrt(u) - 1)^2                            |
+    | chi-squared     | (u - 1)^2                                  |
+
+    >>> FDivergence("total-variation")(torch.tensor([20.0]), torch.tensor([-20.0]))
+    tensor(1.)
+    """
+
+    NAMES = tuple(_BUILT_IN)
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        conjugate: Elementwise | None = None,
+        activation: Elementwise | None = None,
+    ) -> None:
+        super().__init__()
+        if name is not None:
+            name = name.lower().replace("_", "-").replace(" ", "-")
+        if (name is None) == (conjugate is None) or (name is None) == (activation is None):
+            raise InputError("Give either a divergence's name, or a conjugate and an activation.")
+        if name is not None and name not in _BUILT_IN:
+            raise InputError(f"Unknown divergence {name!r}; choose from {', '.join(self.NAMES)}.")
+        self.name = name
+        self._own = activation, conjugate
+
+    def activation(self, outputs: Tensor) -> Tensor:
+        """Map network outputs to T."""
+        return self._parts()[0](outputs)
+
+    def conjugate(self, t: Tensor) -> Tensor:
+        """Return f*(t), for t in its domain."""
+        return self._parts()[1](t)
+
+    def forward(self, p_outputs: Tensor, q_outputs: Tensor) -> Tensor:
+        """Return the bound from one raw output for each row of P, and of Q."""
+        return self.activation(p_outputs).mean() - self._q_terms(q_outputs).mean()
+
+    def estimate(
+        self,
+        p: ArrayLike,
+        q: ArrayLike,
+        *,
+        module: nn.Module | None = None,
+        held_out: float = 0.5,
+        steps: int = 500,
+        learning_rate: float = 1e-2,
+        seed: int = 0,
+        device: str | None = "auto",
+    ) -> DivergenceEstimate:
+        """Train a critic on part of two samples, and return the bound on the `held_out` share.
+
+        `module` maps rows to one output each, and is copied. The default is a small dense network
+        on flattened, standardised rows. The result runs low by the critic's shortfall.
+        """
+        generator = torch.Generator().manual_seed(seed)
+        p_parts, q_parts = (_split(rows, held_out, generator) for rows in _samples(p, q, module))
+        fitting, checking, scoring = zip(p_parts, q_parts, strict=True)
+        inputs = torch.cat(fitting)
+        from_p = torch.arange(len(inputs)) < len(fitting[0])
+        best_value, best_state = -math.inf, {}
+
+        def keep_best(epoch: int) -> None:
+            nonlocal best_value, best_state
+            # The cautious end, as one lucky row can make an exponential bound look large.
+            checked = self._score(critic, checking)
+            if (value := checked.value - checked.standard_error) > best_value or not best_state:
+                best_value = np.nan_to_num(value, nan=-math.inf)
+                best_state = copy.deepcopy(critic.state_dict())
+
+        # Every built-in bound is served by log(p/q), which the logistic loss learns most stably.
+        stages = [self] if self.name is None else [FDivergence("jensen-shannon"), self]
+        with seeded(seed):
+            critic = _default_critic(inputs) if module is None else copy.deepcopy(module)
+            for stage in stages:
+                train(
+                    critic,
+                    stage._loss(share_of_p=len(fitting[0]) / len(inputs)),
+                    inputs,
+                    from_p,
+                    steps=steps,
+                    batch_size=min(512, max(32, len(inputs) // 8)),
+                    learning_rate=learning_rate,
+                    seed=seed,
+                    device=device,
+                    on_epoch=keep_best,
+                )
+                critic.load_state_dict(best_state)
+        return self._score(critic, scoring)
+
+    def _parts(self) -> tuple[Elementwise, ...]:
+        return _BUILT_IN[self.name] if self.name else tuple(filter(None, self._own))
+
+    def _q_terms(self, outputs: Tensor) -> Tensor:
+        if self.name in _COMPOSED:
+            return _COMPOSED[self.name](outputs)
+        return self.conjugate(self.activation(outputs))
+
+    def _loss(self, share_of_p: float) -> Callable[[Tensor, Tensor], Tensor]:
+        """Minus the bound, on batches that mix both samples and may lack one of them."""
+
+        def loss(outputs: Tensor, from_p: Tensor) -> Tensor:
+            if outputs.numel() != len(from_p):
+                raise InputError("The module must give one output a row; change its last layer.")
+            gain = self.activation(outputs[from_p]).sum() / share_of_p
+            return (self._q_terms(outputs[~from_p]).sum() / (1 - share_of_p) - gain) / len(from_p)
+
+        return loss
+
+    def _score(self, critic: nn.Module, samples: tuple[Tensor, Tensor]) -> DivergenceEstimate:
+        p, q = (predict(critic, rows, batch_size=4096).double() for rows in samples)
+        p, q = self.activation(p), self._q_terms(q)
+        variance = p.var() / len(p) + q.var() / len(q)
+        return DivergenceEstimate(float(p.mean() - q.mean()), float(variance.sqrt()))
+
+
+def _samples(p: ArrayLike, q: ArrayLike, module: nn.Module | None) -> list[Tensor]:
+    arrays = [np.atleast_1d(np.asarray(sample, dtype=np.float64)) for sample in (p, q)]
+    arrays = [rows[:, None] if rows.ndim == 1 else rows for rows in arrays]
+    if arrays[0].shape[1:] != arrays[1].shape[1:]:
+        shapes = " and ".join(str(rows.shape) for rows in arrays)
+        raise InputError(f"The samples are shaped {shapes}; give them the same columns.")
+    if not all(len(rows) >= _LEAST_ROWS and np.isfinite(rows).all() for rows in arrays):
+        raise InputError(f"Each sample needs at least {_LEAST_ROWS} rows, without NaN or infinity.")
+    return [torch.tensor(rows, dtype=torch.float32) for rows in arrays]
+
+
+def _split(rows: Tensor, held_out: float, generator: torch.Generator) -> tuple[Tensor, ...]:
+    """Shuffle, and cut into rows to fit on, to choose the epoch with, and to score."""
+    n_scored = round(held_out * len(rows))
+    n_checked = max(2, round(_CHECKED_SHARE * (len(rows) - n_scored)))
+    sizes = [len(rows) - n_checked - n_scored, n_checked, n_scored]
+    if min(sizes) < 2:
+        raise InputError(f"held_out={held_out} leaves too few rows on one side; move it to 0.5.")
+    return rows[torch.randperm(len(rows), generator=generator)].split(sizes)
+
+
+def _default_critic(inputs: Tensor) -> nn.Module:
+    rows = inputs.flatten(1)
+    return nn.Sequential(nn.Flatten(), Standardise(rows), dense_net(rows.shape[1], 1, normed=False))
