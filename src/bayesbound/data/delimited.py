@@ -1,6 +1,7 @@
 """Splitting separated text into rows, whatever its separator and however it uses quote marks."""
 
 import csv
+import math
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +16,8 @@ from bayesbound.data.table_limits import MAX_LINE
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is the rarer inside a cell
 _RARE_SEPARATORS = "\x01\x1f^~ :"
 _NO_SEPARATOR = "\0"  # a text file never holds it
-_DECLARATION = re.compile(r'"?sep=(.)"?\n')  # Excel's
+_HELD_BACK = 40  # lines, so that the last block holds all of a footer
+_DECLARATION = re.compile(r'"?sep=([^"\'\\])"?\n')  # Excel's
 
 
 @dataclass(frozen=True)
@@ -33,61 +35,86 @@ class Splitter:
     """The rows in some lines. A quote mark that does not enclose a cell is ordinary text."""
 
     def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
+        csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
         self.dialect = dialect
         self.repairs = 0
-        self.joined: list[int] = []
+        self._joined: list[int] = []
         self._lines = iter(lines)
-        self._returned: deque[str] = deque()
+        self._number = 1  # of the next line
+        self._ahead: deque[str] = deque()
         self._taken: list[str] = []
+        self._exhausted = False
 
     def __iter__(self) -> Iterator[Row]:
-        csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-        number = 1
-        if self.dialect.declared:
-            next(self._lines)
-            number += 1
-        while True:
-            try:
-                for cells in self._reader(self._feed(), strict=True):
-                    if len(self._taken) > 1:
-                        if self._swallowed_rows():
-                            break
-                        self.joined.append(number)
-                    yield number, cells
-                    number += len(self._taken)
-                    self._taken.clear()
-                else:
-                    return
-            except csv.Error:
-                pass  # a bare quote mark: read this line alone, and the next ones again
-            self.repairs += 1
-            self._returned.extendleft(reversed(self._taken[1:]))
-            yield number, self._split_alone(self._taken[0])
-            number += 1
+        return self.rows(math.inf)
+
+    def rows(self, n_lines: float) -> Iterator[Row]:
+        """Yield the rows that start in the next `n_lines` lines."""
+        end = self._number + n_lines
+        reader = self._reader(self._feed())
+        while self._number < end:
             self._taken.clear()
+            try:
+                cells = next(reader)
+                if len(self._taken) > 1 and self._swallowed_rows():
+                    raise csv.Error
+            except StopIteration:
+                return
+            except csv.Error:  # a bare quote mark: read this line alone, and the next ones again
+                self.repairs += 1
+                self._ahead.extendleft(reversed(self._taken[1:]))
+                del self._taken[1:]
+                cells, reader = self._split_alone(self._taken[0]), self._reader(self._feed())
+            number = self._number
+            self._number += len(self._taken)
+            if len(self._taken) > 1:
+                self._joined.append(number)
+            if not (self.dialect.declared and _DECLARATION.fullmatch(self._taken[0])):
+                yield number, cells
+
+    def peek(self, n_characters: int) -> list[str]:
+        """Return the next lines, about this many characters of them, and leave them unread."""
+        size = sum(map(len, self._ahead))
+        for line in self._lines:
+            self._ahead.append(line)
+            size += len(line)
+            if size > n_characters and len(self._ahead) > _HELD_BACK:
+                return list(self._ahead)[:-_HELD_BACK]
+        self._exhausted = True
+        return list(self._ahead)
+
+    def is_last_block(self) -> bool:
+        """Tell whether `peek` reached the end of the file."""
+        return self._exhausted
+
+    def skip(self, n_lines: int) -> None:
+        """Pass over lines that `peek` returned."""
+        self._ahead = deque(islice(self._ahead, n_lines, None))
+        self._number += n_lines
 
     def notes(self) -> list[str]:
         """Say where quote marks joined lines, as a stray pair of them would hide rows."""
-        if not self.joined:
+        if not self._joined:
             return []
         return [
-            f"Quoted cells run over several lines in {counted(len(self.joined), 'row')} (the first "
-            f"on line {self.joined[0]})."
+            f"Quoted cells run over several lines in {counted(len(self._joined), 'row')} (the "
+            f"first on line {self._joined[0]})."
         ]
 
     def _feed(self) -> Iterator[str]:
-        while line := self._returned.popleft() if self._returned else next(self._lines, ""):
+        aligned = self.dialect.separator == " "
+        while line := self._ahead.popleft() if self._ahead else next(self._lines, ""):
             self._taken.append(line)
-            yield line.expandtabs(1).strip(" \n") + "\n" if self.dialect.separator == " " else line
+            yield line.expandtabs(1).strip(" \n") + "\n" if aligned else line
 
-    def _reader(self, lines: Iterable[str], strict: bool) -> Iterator[list[str]]:
+    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return csv.reader(
             lines,
             delimiter=self.dialect.separator,
             quotechar=self.dialect.quote,
             escapechar=self.dialect.escape,
             skipinitialspace=True,
-            strict=strict,
+            strict=True,
         )
 
     def _swallowed_rows(self) -> bool:
@@ -110,7 +137,7 @@ class Splitter:
 
 def find_dialect(lines: Sequence[str]) -> Dialect:
     """Choose the dialect that splits the first lines of a file most evenly."""
-    if lines and (declared := _DECLARATION.fullmatch(lines[0])) and declared[1] not in "\"'\\":
+    if lines and (declared := _DECLARATION.fullmatch(lines[0])):
         return _best(lines, [Dialect(declared[1], declared=True)])[1]
     text = "".join(lines)
     evenness, dialect = _best(lines, [Dialect(s) for s in _SEPARATORS if s in text])

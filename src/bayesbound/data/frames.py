@@ -1,6 +1,7 @@
 """Frames, arrays and lists as one kind of table."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +25,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if isinstance(X, Mapping):
-        return _named(list(X), [_column(values) for values in X.values()])
+        return named_table(list(X), [_column(values) for values in X.values()])
     if isinstance(X, list | tuple | range):
         return _from_rows(X)
     if not isinstance(X, np.ndarray) and (table := _from_frame(X)) is not None:
@@ -38,7 +39,10 @@ def as_table(X: Any) -> Table:
 
 
 def array_cells(values: np.ndarray) -> np.ndarray:
-    """Return a 1-D array of any type, masked or not, as the cells of a table."""
+    """Return a 1-D array of any type, masked or not, as the cells of a table.
+
+    Cells that are equally long vectors of numbers, such as embeddings, come back as a 2-D array.
+    """
     if isinstance(values, np.ma.MaskedArray):
         return _with_gaps(np.asarray(values.data), np.ma.getmaskarray(values))
     kind = values.dtype.kind
@@ -50,9 +54,22 @@ def array_cells(values: np.ndarray) -> np.ndarray:
         raise InputError("Complex numbers cannot be used; pass their real and imaginary parts.")
     cells = values.tolist()
     types = set(map(type, cells)) - {type(None)}
+    if types and types <= {list, tuple, np.ndarray, np.ma.MaskedArray}:
+        with suppress(ValueError, TypeError):
+            return _vectors(cells)
     if types <= {str}:
         return text_cells(*factorize(cells))
     return typed_cells(list(map(spell, cells)))
+
+
+def _vectors(cells: list[Any]) -> np.ndarray:
+    gap = np.full(len(next(cell for cell in cells if cell is not None)), np.nan)
+    rows = [gap if cell is None else cell for cell in cells]
+    filled = [row.astype(float).filled(np.nan) if np.ma.isMaskedArray(row) else row for row in rows]
+    vectors = np.array(filled, dtype=float)
+    if vectors.ndim != 2 or not vectors.size:
+        raise ValueError("The cells are not vectors.")
+    return vectors
 
 
 def _with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
@@ -66,7 +83,7 @@ def _with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
     return array_cells(np.where(missing, None, values.astype(object)))
 
 
-def _named(names: Sequence[object], columns: Sequence[tuple[np.ndarray, bool]]) -> Table:
+def named_table(names: Sequence[object], columns: Sequence[tuple[np.ndarray, bool]]) -> Table:
     """Build a table from columns of cells, each with whether it is declared a category."""
     lengths = sorted({len(cells) for cells, _ in columns})
     if len(lengths) > 1:
@@ -75,13 +92,19 @@ def _named(names: Sequence[object], columns: Sequence[tuple[np.ndarray, bool]]) 
         )
     if not columns:
         raise InputError("The table has no columns; pass at least one.")
-    check_shape(lengths[0], len(columns))
     unique, notes = unique_names([spell(name) for name in names])
-    named = dict(zip(unique, columns, strict=True))
+    flat: list[tuple[str, np.ndarray]] = []
+    for name, (cells, _) in zip(unique, columns, strict=True):
+        if cells.ndim == 1:
+            flat.append((name, cells))
+        else:
+            flat.extend((f"{name}[{i}]", part) for i, part in enumerate(cells.T, start=1))
+    check_shape(lengths[0], len(flat))
+    flat_names, _ = unique_names([name for name, _ in flat])
     return Table(
-        {name: cells for name, (cells, _) in named.items()},
+        {name: cells for name, (_, cells) in zip(flat_names, flat, strict=True)},
         lengths[0],
-        categorical=frozenset(name for name, (_, declared) in named.items() if declared),
+        categorical=frozenset(n for n, column in zip(unique, columns, strict=True) if column[1]),
         notes=tuple(notes),
     )
 
@@ -92,11 +115,12 @@ def _column(values: Any) -> tuple[np.ndarray, bool]:
     if np.ndim(values) != 1:
         raise InputError("Each column must be one sequence of values; split or repeat the others.")
     table = as_table(values)
-    return next(iter(table.cells.values())), bool(table.categorical)
+    cells = list(table.cells.values())
+    return cells[0] if len(cells) == 1 else np.column_stack(cells), bool(table.categorical)
 
 
 def _unnamed(columns: Sequence[np.ndarray]) -> Table:
-    table = _named([""] * len(columns), [(array_cells(cells), False) for cells in columns])
+    table = named_table([""] * len(columns), [(array_cells(cells), False) for cells in columns])
     return replace(table, has_header=False)
 
 
@@ -141,22 +165,24 @@ def _from_frame(X: Any) -> Table | None:
 
     if nw.dependencies.is_pandas_dataframe(X):
         # Column by column, because Narwhals takes no frame with repeated names.
-        return _named(list(X.columns), [_series_cells(series) for _, series in X.items()])
+        return named_table(list(X.columns), [_series_cells(series) for _, series in X.items()])
     frame = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.Series):
         named = frame.name is not None and frame.name != ""
-        return replace(_named([frame.name], [_series_cells(X)]), has_header=named)
+        return replace(named_table([frame.name], [_series_cells(X)]), has_header=named)
     if not isinstance(frame, nw.DataFrame):
         return None
-    return _named(frame.columns, [_series_cells(frame[name].to_native()) for name in frame.columns])
+    return named_table(
+        frame.columns, [_series_cells(frame[name].to_native()) for name in frame.columns]
+    )
 
 
 def _series_cells(native: Any) -> tuple[np.ndarray, bool]:
     import narwhals as nw
 
-    if isinstance(native.dtype if hasattr(native, "dtype") else None, np.dtype):
+    if isinstance(getattr(native, "dtype", None), np.dtype):
         return array_cells(np.asarray(native)), False
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype

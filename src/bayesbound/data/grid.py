@@ -19,6 +19,8 @@ Row = tuple[int, list[str]]  # the line on which a row starts, from 1, and its c
 
 SAMPLE_ROWS = 200
 _MOST_TITLES = 30
+_EMPTY = "The file is empty; give a table with at least one row."
+_EITHER_MARK = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 
 
@@ -28,6 +30,7 @@ class Layout:
 
     headings: list[str] | None  # the header row as written
     width: int
+    filled_width: int  # not counting trailing separators
     start: int  # how many rows come before the data, not counting empty ones
     decimal: str
     notes: tuple[str, ...]
@@ -38,11 +41,11 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if any(map(str.strip, row[1])))
 
 
-def find_layout(sample: Sequence[Row], header: bool | None, decimal: str = ".") -> Layout:
-    """Work out the layout from the first filled rows. `decimal` applies if they leave it open."""
-    if not sample:
-        raise InputError("The file is empty; give a table with at least one row.")
+def find_layout(sample: Sequence[Row], header: bool | None, separator: str | None) -> Layout:
+    """Work out the layout from the first filled rows. A sheet has no `separator`."""
     rows = [[unpadded(cell) for cell in cells] for _, cells in sample]
+    if not any(map(any, rows)):
+        raise InputError(_EMPTY)
     start = _count_titles(rows)
     notes = []
     if start:
@@ -51,23 +54,68 @@ def find_layout(sample: Sequence[Row], header: bool | None, decimal: str = ".") 
     first, *body = rows[start:]
     width = max(len(first), _usual(map(len, body)))
     check_shape(0, width)
-    if width > 2 and len(first) == width - 1 and all(len(r) == width and r[-1] for r in body):
-        first = ["", *first]  # R leaves out the heading of its row names
-    if first[0].startswith("# "):
-        first[0] = first[0][2:]  # NumPy writes its header as a comment
+    if _lacks_corner(first, body, width):
+        first = ["", *first]
+        notes.append("The first row is one cell short, so the first column holds row names.")
+    first[0] = first[0].removeprefix("# ")  # NumPy writes its header as a comment
 
     rows = [(row + [""] * width)[:width] for row in (first, *body)]
     if header is None:
         header, sure = guess_header(rows)
         if not sure:
-            role, option = ("column names", "--no-header") if header else ("data", "--header")
             notes.append(
-                f"The first row ({examples(first)}) was assumed to be {role}; if it is not, pass "
-                f"{option} (--header/--no-header)."
+                f"The first row ({examples(first)}) was assumed to be "
+                f"{'column names' if header else 'data'}; --header/--no-header settles it."
             )
-    cells = islice(chain.from_iterable(rows[header:]), 20_000)
-    decimal = decimal_mark(set(cells)) or decimal
-    return Layout(rows[0] if header else None, width, start + header, decimal, tuple(notes))
+    if header:
+        for line, cells in sample[start + 1 :]:
+            _check_length(line, cells, len(first))
+    decimal, doubts = _find_decimal(rows[header:], separator)
+    return Layout(
+        headings=rows[0] if header else None,
+        width=width,
+        filled_width=max(_filled_width(row) for row in rows),
+        start=start + header,
+        decimal=decimal,
+        notes=(*notes, *doubts),
+    )
+
+
+def _lacks_corner(first: list[str], body: list[list[str]], width: int) -> bool:
+    """Tell whether the header has no cell above a column of row names, as R writes it."""
+    if len(first) != width - 1 or width < 3 or any(map(is_value, first)):
+        return False
+    full = all(len(row) == width for row in body) and any(row[-1] for row in body)
+    return full and len({row[0] for row in body}) == len(body)
+
+
+def _find_decimal(rows: Sequence[list[str]], separator: str | None) -> tuple[str, list[str]]:
+    """Return the file's decimal mark, with a note if cells such as 1,234 leave it open."""
+    if separator is None:
+        return ".", []
+    cells = set(islice(chain.from_iterable(rows), 20_000))
+    mark = decimal_mark(cells)
+    doubtful = sorted(filter(_EITHER_MARK.fullmatch, cells))
+    if mark or separator != ";" or not doubtful:
+        return mark or ".", []
+    mark = "," if any("," in cell for cell in doubtful) else "."
+    return mark, [
+        f"The {'comma' if mark == ',' else 'point'} in numbers such as "
+        f"{examples([cell for cell in doubtful if mark in cell])} was taken to mark decimals; if "
+        "it marks thousands, save the numbers without it."
+    ]
+
+
+def _filled_width(row: Sequence[str]) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _check_length(line: int, cells: list[str], width: int) -> None:
+    if len(cells) > width and any(map(str.strip, cells[width:])):
+        raise InputError(
+            f"Line {line} has {len(cells)} cells where the table has {width}; put quotes around "
+            "any cell that holds the separator, or remove the extra cells."
+        )
 
 
 def _usual(counts: Iterable[int]) -> int:
@@ -96,41 +144,48 @@ def _count_titles(rows: Sequence[list[str]]) -> int:
     return min(_MOST_TITLES, len(rows) - 1)
 
 
-def read_rows(rows: Iterable[Row], layout: Layout) -> tuple[list[np.ndarray], list[str]]:
-    """Return the columns of the filled rows below the header, and notes on what was repaired."""
-    kept: list[list[str]] = []
-    short: list[int] = []
-    repeats = 0
-    shared: dict[str, str] = {}
-    for line, cells in rows:
-        if layout.headings and _repeats_header(cells, layout.headings):
-            repeats += 1
-            continue
-        if len(cells) > layout.width and any(map(str.strip, cells[layout.width :])):
-            raise InputError(
-                f"Line {line} has {len(cells)} cells where the table has {layout.width}; put "
-                "quotes around any cell that holds the separator, or remove the extra cells."
-            )
-        if len(cells) < layout.width:
-            short.append(line)
-        cells = cells[: layout.width] + [""] * (layout.width - len(cells))
-        kept.append(list(map(shared.setdefault, cells, cells)))
-        check_shape(len(kept), layout.width)
+class Tidier:
+    """Brings the rows below the header to one width, and counts what it repairs or leaves out."""
 
-    notes = []
-    if footers := count_footers(kept):
-        texts = [next(filter(None, row)) for row in kept[-footers:]]
-        notes.append(f"Skipped {counted(footers, 'line')} below the table: {examples(texts)}.")
-        short = short[: len(short) - sum(map(_is_remark, kept[-footers:]))]
-        del kept[-footers:]
-    if repeats:
-        notes.append(f"Skipped {counted(repeats, 'line')} repeating the header.")
-    if short:
-        notes.append(
-            f"{counted(len(short), 'row')} ended early (the first on line {short[0]}); the cells "
-            "left over count as empty."
-        )
-    return [typed_cells(cells, layout.decimal) for cells in zip(*kept, strict=True)], notes
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._short: list[int] = []
+        self._repeats = 0
+        self._footers: list[str] = []
+
+    def tidy(self, rows: Iterable[Row], last: bool) -> list[list[str]]:
+        """Return the rows that are data. The `last` rows of a file may end in a footer."""
+        headings, width = self._layout.headings, self._layout.width
+        kept, lines = [], []
+        for line, cells in rows:
+            if headings and _repeats_header(cells, headings):
+                self._repeats += 1
+                continue
+            if len(cells) != width:
+                _check_length(line, cells, width)
+                if len(cells) < self._layout.filled_width:
+                    self._short.append(line)
+                cells = (cells + [""] * width)[:width]
+            kept.append(cells)
+            lines.append(line)
+        if last and (count := _count_footers(kept)):
+            self._footers = [row[0].strip() for row in kept[-count:]]
+            self._short = [line for line in self._short if line < lines[-count]]
+            del kept[-count:]
+        return kept
+
+    def notes(self) -> Iterator[str]:
+        """Tell of every line that was left out or filled up."""
+        if self._footers:
+            lines = counted(len(self._footers), "line")
+            yield f"Skipped {lines} below the table: {examples(self._footers)}."
+        if self._repeats:
+            yield f"Skipped {counted(self._repeats, 'line')} repeating the header."
+        if self._short:
+            yield (
+                f"{counted(len(self._short), 'row')} ended early (the first on line "
+                f"{self._short[0]}); the absent cells count as empty."
+            )
 
 
 def _repeats_header(cells: list[str], headings: list[str]) -> bool:
@@ -145,7 +200,7 @@ def _is_remark(row: Sequence[str]) -> bool:
     )
 
 
-def count_footers(rows: Sequence[list[str]]) -> int:
+def _count_footers(rows: Sequence[list[str]]) -> int:
     """Count the closing rows that hold a total or a remark."""
     count = 0
     for row in reversed(rows[2:][-_MOST_TITLES:]):
@@ -170,7 +225,7 @@ def assemble(columns: Sequence[np.ndarray], layout: Layout, notes: Iterable[str]
         if headings[index] or cells.dtype != object or any(cells)
     ]
     if not used:
-        raise InputError("The file is empty; give a table with at least one row.")
+        raise InputError(_EMPTY)
     kept = slice(used[0], used[-1] + 1)
     names, renamed = unique_names(headings[kept])
     return Table(
@@ -181,10 +236,13 @@ def assemble(columns: Sequence[np.ndarray], layout: Layout, notes: Iterable[str]
     )
 
 
-def read_grid(rows: Iterable[Row], header: bool | None, decimal: str = ".") -> Table:
+def read_grid(rows: Iterable[Row], header: bool | None, separator: str | None) -> Table:
     """Turn rows of texts into a table."""
     rows = filled_rows(rows)
     sample = list(islice(rows, SAMPLE_ROWS))
-    layout = find_layout(sample, header, decimal)
-    columns, notes = read_rows(chain(sample[layout.start :], rows), layout)
-    return assemble(columns, layout, notes)
+    layout = find_layout(sample, header, separator)
+    tidier = Tidier(layout)
+    data = tidier.tidy(chain(sample[layout.start :], rows), last=True)
+    check_shape(len(data), layout.width)
+    columns = [typed_cells(cells, layout.decimal) for cells in zip(*data, strict=True)]
+    return assemble(columns, layout, tidier.notes())

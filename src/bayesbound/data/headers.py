@@ -25,7 +25,7 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
     if _labels_a_matrix(first, body):
         return True, True
 
-    names = values = strangers = regulars = 0
+    names = values = known = strangers = regulars = 0
     fractional = False
     for top, *cells in zip(first, *body, strict=True):
         below = [cell for cell in cells if not is_placeholder(cell)]
@@ -33,6 +33,7 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
             continue
         if sum(map(is_value, below)) >= 0.8 * len(below):
             values += is_value(top)
+            known += is_value(top) and top in below
             names += not is_value(top) and not is_placeholder(top)
             fractional |= any("." in cell or "," in cell for cell in below)
         elif below.count(top) > body.count(first):
@@ -53,7 +54,7 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
         repeats = len(set(numbers)) < len(numbers)
         if (names or strangers > 1) and not regulars and not repeats:
             return True, False
-        plain = repeats or regulars > 0 or not all(map(str.isdigit, numbers))
+        plain = repeats or known == values or regulars > 0 or not all(map(str.isdigit, numbers))
         return False, plain and not names and (regulars > 0 or not strangers)
     if regulars > strangers or (regulars and regulars == strangers):
         return False, not strangers

@@ -11,11 +11,11 @@ EXACT_WHOLE = 2.0**53  # from here on, floats skip whole numbers
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 PLAIN = re.compile(rf"[+-]?(?:(?:0|[1-9][0-9]*|[0-9]*(?=\.[0-9]))(?:\.[0-9]*)?){_EXPONENT}")
-_PLAIN_COMMA = re.compile(
+PLAIN_COMMA = re.compile(
     rf"[+-]?(?:0|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+|[1-9][0-9]*|(?=,))(?:,[0-9]+)?{_EXPONENT}"
 )
 _WHOLE = re.compile(r"[+-]?[0-9]+")
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_CODE = re.compile(r"0[0-9]{4,}|[0-9]{16,}")
 
 _CURRENCY = (
     r"(?:(?:US|AU?|CA?|NZ|HK|R)?[$¢£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr|zł)"
@@ -36,7 +36,10 @@ _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
 def is_code(text: str) -> bool:
-    """Tell whether a float would damage these digits: leading zeros, or too many of them."""
+    """Tell whether digits are a code: a postcode like 02134, or too many for a float.
+
+    Shorter ones, such as the age 07 or the time 0930, are quantities padded to a fixed width.
+    """
     return bool(_CODE.fullmatch(text)) and (text[0] == "0" or float(text) >= EXACT_WHOLE)
 
 
@@ -76,11 +79,9 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def narrowed(values: np.ndarray) -> np.ndarray:
-    """Return floats as int64 if all are present and whole, so that labels 1 and 2 stay 1 and 2."""
-    if (values == np.rint(values)).all() and (np.abs(values) < EXACT_WHOLE).all():
-        return values.astype(np.int64)
-    return values
+def is_whole(values: np.ndarray) -> bool:
+    """Tell whether all these floats are present and are exact whole numbers."""
+    return bool((values == np.rint(values)).all() and (np.abs(values) < EXACT_WHOLE).all())
 
 
 def typed_cells(cells: np.ndarray | Sequence[str | None], decimal: str = ".") -> np.ndarray:
@@ -93,7 +94,7 @@ def typed_cells(cells: np.ndarray | Sequence[str | None], decimal: str = ".") ->
 def _plain_numbers(levels: list[str], decimal: str) -> np.ndarray | None:
     present = np.array([not is_missing_word(level) for level in levels], dtype=bool)
     texts = [level for level, kept in zip(levels, present, strict=True) if kept]
-    if decimal == "," and all(map(_PLAIN_COMMA.fullmatch, texts)):
+    if decimal == "," and all(map(PLAIN_COMMA.fullmatch, texts)):
         texts = [text.replace(".", "").replace(",", ".") for text in texts]
     if not texts or not all(map(PLAIN.fullmatch, texts)):
         return None
@@ -102,4 +103,4 @@ def _plain_numbers(levels: list[str], decimal: str) -> np.ndarray | None:
     if np.nanmax(np.abs(values)) >= EXACT_WHOLE and all(map(_WHOLE.fullmatch, texts)):
         fits = (np.abs(values) < 2.0**63).all()
         return np.array(list(map(int, texts)), dtype=np.int64) if fits else None
-    return narrowed(values)
+    return values.astype(np.int64) if is_whole(values) else values

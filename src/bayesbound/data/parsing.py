@@ -126,7 +126,7 @@ def _decide_kind(levels: _Levels) -> Kind:
         return "date"
     if _nearly_all(levels, filled, lambda text: not np.isnan(read_time_of_day(text))):
         return "number"
-    words = levels.read(lambda text: _count_words(text))[filled].mean()
+    words = levels.read(_count_words)[filled].mean()
     mostly_distinct = filled.sum() > min(levels.counts[filled].sum() / 2, 1000)
     return "text" if words >= _TEXT_WORDS and mostly_distinct else "category"
 
@@ -167,7 +167,7 @@ def _finite_column(name: str, cells: np.ndarray, notes: tuple[str, ...] = ()) ->
 
 def _read_numbers(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the numbers, and which of them rest on a guess that a comma marks thousands."""
-    mark = decimal_mark(texts) if any("," in text for text in texts) else "."
+    mark = decimal_mark(texts) if any("," in t or t.count(".") > 1 for t in texts) else "."
     values = np.array([read_number(text, mark or ".") for text in texts], dtype=float)
     unsure = np.array([mark is None and "," in text for text in texts], dtype=bool)
     return values, unsure & ~np.isnan(values)
