@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import bayesbound
+from bayesbound.cli.reproduce import reproduce
 from bayesbound.cli.terminal import tell
 from bayesbound.errors import InputError
 
@@ -16,6 +17,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+app.add_typer(reproduce, name="reproduce")
 
 
 def _print_version(asked: bool) -> None:

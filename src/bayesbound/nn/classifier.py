@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -149,7 +148,9 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
 
     def _hold_out(self, codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
         if not 0 <= self.validation_fraction < 1:
-            raise InputError(f"validation_fraction is {self.validation_fraction}; give 0 to <1.")
+            raise InputError(
+                f"validation_fraction is {self.validation_fraction}; give less than 1."
+            )
         is_held = np.zeros(len(codes), bool)
         for code in range(len(self.classes_)):
             rows = random.permutation(np.flatnonzero(codes == code))
@@ -162,7 +163,8 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
         if self.module is not None:
             return self.module(n_outputs)
         if X.ndim == 2:
-            return nn.Sequential(Standardise(self._inputs(X)), dense_net(X.shape[1], n_outputs))
+            rows = self._inputs(X)
+            return nn.Sequential(Standardise(rows), dense_net(X.shape[1], n_outputs)).to(rows.dtype)
         pixels = Pixels(as_images(X), max_side=64)
         return nn.Sequential(pixels, PaperCNN(n_outputs, pixels.shape))
 

@@ -43,6 +43,8 @@ _COMPOSED: dict[str, Elementwise] = {
     "jensen-shannon": lambda v: -(_LOG_2 + logsigmoid(-v)) / 2,
     "hellinger": lambda v: (v / 2).expm1(),
 }
+# Terms that grow like exp(rate |v|). A sample of n rows cannot speak for terms beyond n.
+_GROWTH_RATES = {"kl": 1.0, "reverse-kl": 1.0, "hellinger": 0.5, "chi-squared": 2.0}
 _LEAST_ROWS = 10
 _CHECKED_SHARE = 0.2  # of the rows not held out: they choose among the epochs
 
@@ -121,7 +123,8 @@ class FDivergence(nn.Module):
         """Train a critic on part of two samples, and return the bound on the `held_out` share.
 
         `module` maps rows to one output each, and is copied. The default is a small dense network
-        on flattened, standardised rows. The result runs low by the critic's shortfall.
+        on flattened, standardised rows. The result runs low by the critic's shortfall, and
+        n held-out rows can show a KL divergence of at most about 1 + log n.
         """
         generator = torch.Generator().manual_seed(seed)
         p_parts, q_parts = (_split(rows, held_out, generator) for rows in _samples(p, q, module))
@@ -142,6 +145,9 @@ class FDivergence(nn.Module):
         stages = [self] if self.name is None else [FDivergence("jensen-shannon"), self]
         with seeded(seed):
             critic = _default_critic(inputs) if module is None else copy.deepcopy(module)
+            if self.name in _GROWTH_RATES:
+                limit = math.log(min(map(len, scoring))) / _GROWTH_RATES[self.name]
+                critic = nn.Sequential(critic, nn.Hardtanh(-limit, limit))
             for stage in stages:
                 train(
                     critic,

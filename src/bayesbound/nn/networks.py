@@ -131,7 +131,7 @@ def dense_net(
 
 
 class Standardise(nn.Module):
-    """Centre and scale columns as in `rows`, in their own precision, then cast to float32."""
+    """Centre and scale columns as in `rows`."""
 
     mean: Tensor
     spread: Tensor
@@ -143,4 +143,4 @@ class Standardise(nn.Module):
         self.register_buffer("spread", spread.where(spread > 0, 1.0))
 
     def forward(self, rows: Tensor) -> Tensor:
-        return ((rows - self.mean) / self.spread).float()
+        return (rows - self.mean) / self.spread

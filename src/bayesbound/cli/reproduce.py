@@ -1,0 +1,75 @@
+"""`bayesbound reproduce`: the paper's experiments."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesbound.cli.terminal import progress_bar, show, tell
+from bayesbound.errors import InputError
+from bayesbound.outputs import check_output
+
+reproduce = typer.Typer(
+    help="Rerun the paper's experiments, and print its claims beside our figures.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the figures.")]
+Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Repeat with seeds 0 to N - 1.")]
+
+
+def _prepare(folder: Path, file_names: Collection[str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder for --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in file_names:
+        check_output(folder / name)
+
+
+@reproduce.command()
+def gaussians(
+    out: Out = Path("figures"),
+    seeds: Seeds = 3,
+    rows: Annotated[
+        int, typer.Option(min=100, max=10**7, metavar="N", help="Held-out rows an experiment.")
+    ] = 1_000_000,
+) -> None:
+    """Figures 1 and 2, the divergences, and how loose Theorems 2 and 3 are."""
+    from bayesbound.reproduce import gaussians as experiments
+
+    _prepare(out, experiments.FIGURES)
+    with progress_bar("Training") as progress:
+        results = experiments.run(range(seeds), rows, progress)
+    show(experiments.summary(results))
+    experiments.draw(results, out)
+    tell([f"Wrote {', '.join(experiments.FIGURES)} to {out}."])
+
+
+@reproduce.command()
+def mnist(
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="MNIST's four IDX files. Without it, download them once."),
+    ] = None,
+    out: Out = Path("figures"),
+    seeds: Seeds = 3,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train every network for N epochs.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
+) -> None:
+    """Figures 3 to 6, and ten digits on Theorem 3, the simplex form and cross-entropy."""
+    from bayesbound.data.mnist import load_mnist
+
+    images = load_mnist(data)
+
+    from bayesbound.reproduce import mnist as experiments
+
+    _prepare(out, experiments.FIGURES.values())
+    with progress_bar("Training") as progress:
+        results = experiments.run(images, range(seeds), epochs, device, progress)
+    show(experiments.summary(results))
+    experiments.draw(results, out)
+    tell([f"Wrote {', '.join(experiments.FIGURES.values())} to {out}."])
