@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayesbound.errors import InputError
+from bayesbound.wording import listed
 
 _MOST_NAMED = 6
 _PRIOR_SLACK = 0.0101  # lets 0.33, 0.33, 0.33 pass
@@ -31,6 +32,13 @@ class CostMatrix:
     @property
     def classes(self) -> tuple[Any, ...]:
         return self.actions[: self.matrix.shape[-2]]
+
+    def with_action(self, name: str, cost: float) -> "CostMatrix":
+        """Add an action that costs the same whatever the truth."""
+        if name in self.actions:
+            raise InputError(f'The costs already have "{name}"; give its cost only once.')
+        column = np.full((*self.matrix.shape[:-1], 1), cost)
+        return CostMatrix(np.concatenate([self.matrix, column], axis=-1), (*self.actions, name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +120,7 @@ def resolve_priors(priors: Any, classes: Sequence[Any] | np.ndarray) -> np.ndarr
     if shares.shape != (len(names),):
         raise InputError(
             f"The priors hold {shares.size} numbers for {len(names)} classes; "
-            f"give one each for {quoted(names)}."
+            f"give one each for {listed(names)}."
         )
     for name, share in zip(names, shares, strict=True):
         if not share >= 0:
@@ -165,13 +173,13 @@ def describe_costs(cost_matrix: CostMatrix, classes: Sequence[Any] | np.ndarray)
         if low[:, a].min() == high[:, a].max():
             phrases.append(f'"{actions[a]}" always costs {low[0, a]:g}')
             cells[:, a] = False
-    listed = sorted(np.argwhere(cells).tolist(), key=lambda cell: -high[cell[0], cell[1]])
-    shown = listed if len(listed) <= _MOST_NAMED else listed[:2]
+    dearest = sorted(np.argwhere(cells).tolist(), key=lambda cell: -high[cell[0], cell[1]])
+    shown = dearest if len(dearest) <= _MOST_NAMED else dearest[:2]
     for k, a in shown:
         amount = f"{low[k, a]:g}" + ("" if low[k, a] == high[k, a] else f" to {high[k, a]:g}")
         phrases.append(f'answering "{actions[a]}" costs {amount} when the truth is "{classes[k]}"')
-    if len(shown) < len(listed):
-        phrases.append(f"the other costs run from {low.min():g} to {high[tuple(listed[2])]:g}")
+    if len(shown) < len(dearest):
+        phrases.append(f"the other costs run from {low.min():g} to {high[tuple(dearest[2])]:g}")
     elif np.array_equal(cells[:, :n_classes], 1 - np.eye(n_classes)):
         phrases.append("right answers cost 0")
     elif cells[:, :n_classes].any() and not cells[:, :n_classes].all():
@@ -200,12 +208,6 @@ def match_names(names: Sequence[Any], classes: Sequence[Any]) -> list[int | None
             owners.get(spell(n)) if k is None else k for n, k in zip(names, found, strict=True)
         ]
     return found
-
-
-def quoted(names: Sequence[Any]) -> str:
-    """List the first few names, for a message."""
-    shown = ", ".join(f'"{name}"' for name in names[:_MOST_NAMED])
-    return shown + (f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else "")
 
 
 def as_floats(values: Any, what: str) -> np.ndarray:
@@ -242,18 +244,18 @@ def _place_classes(
     places: dict[int, int] = {}
     for place, k in enumerate(found):
         if k is not None and places.setdefault(k, place) != place:
-            raise InputError(f'The {what} name the class "{classes[k]}" twice; keep one of them.')
+            raise _named_twice(what, classes[k])
     missing = [name for k, name in enumerate(classes) if k not in places]
     if missing:
-        instead = f" but name {quoted(unknown)}" if unknown else ""
+        instead = f" but name {listed(unknown)}" if unknown else ""
         raise InputError(
-            f"The {what} lack {quoted(missing)}{instead}; "
-            f"name every class as the data does ({quoted(classes)})."
+            f"The {what} lack {listed(missing)}{instead}; "
+            f"name every class as the data does ({listed(classes)})."
         )
     if unknown and not extras:
         raise InputError(
-            f"The {what} name {quoted(unknown)}, which the data does not have; "
-            f"keep only its classes ({quoted(classes)})."
+            f"The {what} name {listed(unknown)}, which the data does not have; "
+            f"keep only its classes ({listed(classes)})."
         )
     return [places[k] for k in range(len(classes))] + others
 
@@ -267,7 +269,7 @@ def _from_distances(costs: OrderedCosts, classes: Sequence[Any]) -> np.ndarray:
     unplaced = [name for name, value in zip(classes, values, strict=True) if value is None]
     if unplaced:
         raise InputError(
-            f"Costs by distance need ordered labels, and the place of {quoted(unplaced)} is not "
+            f"Costs by distance need ordered labels, and the place of {listed(unplaced)} is not "
             "known; number the labels, or give the costs as a table."
         )
     # Subtracting as decimals keeps 0.4 - 0.1 within a tolerance of 0.3.
@@ -286,9 +288,7 @@ def _as_labelled(costs: Any, classes: Sequence[Any]) -> LabelledCosts | None:
     if isinstance(costs, Mapping):
         if not all(isinstance(row, Mapping) for row in costs.values()):
             raise InputError("Costs by name need two levels; write {true: {predicted: cost}}.")
-        predicted = list(dict.fromkeys(name for row in costs.values() for name in row))
-        cells = [[row.get(name) for name in predicted] for row in costs.values()]
-        return LabelledCosts(list(costs), predicted, cells)
+        return _from_mapping(costs, classes)
     if not hasattr(costs, "columns"):
         return None
     columns, rows = list(costs.columns), costs.to_numpy().tolist()
@@ -299,6 +299,23 @@ def _as_labelled(costs: Any, classes: Sequence[Any]) -> LabelledCosts | None:
     if index is None:
         raise InputError("The frame of costs names no true classes; put them in its first column.")
     return LabelledCosts(list(index), columns, rows)
+
+
+def _from_mapping(costs: Mapping[Any, Any], classes: Sequence[Any]) -> LabelledCosts:
+    rows = []
+    for row in costs.values():
+        # Each row may spell a class its own way.
+        found = zip(row, match_names(list(row), classes), strict=True)
+        names = [name if k is None else classes[k] for name, k in found]
+        rows.append(dict(zip(names, row.values(), strict=True)))
+        if len(rows[-1]) < len(names):
+            raise _named_twice("costs", max(names, key=names.count))
+    predicted = list(dict.fromkeys(name for row in rows for name in row))
+    return LabelledCosts(list(costs), predicted, [[row.get(p) for p in predicted] for row in rows])
+
+
+def _named_twice(what: str, name: Any) -> InputError:
+    return InputError(f'The {what} name the class "{name}" twice; keep one of them.')
 
 
 def _from_labels(costs: LabelledCosts, classes: tuple[Any, ...]) -> CostMatrix:
@@ -322,7 +339,7 @@ def _from_array(costs: Any, classes: tuple[Any, ...]) -> CostMatrix:
     if matrix.ndim not in (2, 3) or not len(classes) == matrix.shape[-2] <= matrix.shape[-1]:
         raise InputError(
             f"The costs have shape {matrix.shape}; give a row and a column for each of the "
-            f"{len(classes)} classes ({quoted(classes)}), then a column for each extra action."
+            f"{len(classes)} classes ({listed(classes)}), then a column for each extra action."
         )
     extras = range(len(classes), matrix.shape[-1])
     names = ("refer",) if len(extras) == 1 and "refer" not in classes else None

@@ -7,6 +7,8 @@ import typer
 
 import bayesbound
 from bayesbound.cli.reproduce import reproduce
+from bayesbound.cli.decide import decide
+from bayesbound.cli.exact import exact
 from bayesbound.cli.terminal import tell
 from bayesbound.errors import InputError
 
@@ -35,6 +37,10 @@ def _root(
     ] = False,
 ) -> None:
     """How good can any classifier get on your data?"""
+
+
+app.command()(decide)
+app.command()(exact)
 
 
 def main() -> None:
