@@ -7,8 +7,8 @@ row by row, under the same rules as a small file, so one odd line slows only its
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
-from math import inf, nan
+from itertools import islice, repeat
+from math import nan
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from bayesbound.data.table_limits import check_shape
 
 BLOCK = 2**22  # characters
 _FEWEST_SAMPLE_ROWS = 40
+_NOT_PLAIN = EXACT_WHOLE  # numbers this large are read again as text too, to keep their digits
 
 
 def read_delimited(lines: Callable[[], Iterator[str]], header: bool | None) -> Table:
@@ -62,24 +63,24 @@ def read_delimited(lines: Callable[[], Iterator[str]], header: bool | None) -> T
 
 
 def _point_number(text: str) -> float:
-    """Return a plain number, NaN for a missing one, and infinity for any other text."""
+    """Return a plain number, NaN for a missing one, and `_NOT_PLAIN` for any other text."""
     text = text.strip()
     if "00" <= text < "0:" or "_" in text:
-        return inf
+        return _NOT_PLAIN
     try:
         return float(text) if text else nan
     except ValueError:
-        return nan if is_missing_word(text) else inf
+        return nan if is_missing_word(text) else _NOT_PLAIN
 
 
 def _comma_number(text: str) -> float:
     if "." in text and not is_missing_word(text):
-        text = text.replace(".", "") if PLAIN_COMMA.fullmatch(text.strip()) else "inf"
+        text = text.replace(".", "") if PLAIN_COMMA.fullmatch(text.strip()) else "text"
     return _point_number(text.replace(",", "."))
 
 
 def _misfits(numbers: np.ndarray) -> np.ndarray:
-    return np.abs(numbers) >= EXACT_WHOLE
+    return (np.abs(numbers) >= _NOT_PLAIN) & np.isfinite(numbers)
 
 
 class _BlockReader:
@@ -180,33 +181,32 @@ class _BlockReader:
         headings = self._layout.headings
         if headings is None:
             return False
-        named = np.array([bool(headings[index]) for index in self._number_columns], dtype=bool)
-        if named.any():
-            return bool(np.isinf(numbers[:, named]).all(axis=1).any())
+        if any(headings[index] for index in self._number_columns):
+            return bool(_misfits(numbers).any())
         return bool(texts) and headings[self._text_columns[0]] in map(str.strip, texts[0])
 
     def _is_regular(self, lines: list[str], text: str) -> bool:
         """Tell whether each line is one full row of data, which any reader would split alike."""
         dialect, layout = self._splitter.dialect, self._layout
         separator, quote = dialect.separator, dialect.quote
-        if dialect.escape or f"{separator} {quote}" in text:
+        quoted = quote in text
+        if dialect.escape or (quoted and f" {quote}" in text):
             return False
-        if not all(line.strip(f"{separator}{quote} \t\n") for line in lines):
+        if not all(map(str.lstrip, lines, repeat(f"{separator}{quote} \t\n"))):
             return False
-        if quote in text:
+        if quoted:
             pieces = [line.split(quote) for line in lines]
             if any(len(parts) % 2 == 0 for parts in pieces):
                 return False
             lines = ["x".join(parts[::2]) for parts in pieces]
         if separator == " ":
             return all(len(line.split()) == layout.width for line in lines)
-        return all(line.count(separator) == layout.width - 1 for line in lines)
+        return set(map(str.count, lines, repeat(separator))) == {layout.width - 1}
 
 
 def _has_leading_zeros(text: str, dialect: Dialect) -> bool:
     """Tell whether a cell may start like `007`, which NumPy would read as 7."""
     codes = np.frombuffer(f"\n{text}".encode(), np.uint8)
-    zeros = np.flatnonzero((codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10))
-    return bool(
-        np.isin(codes[zeros], list(f"\n {dialect.separator}{dialect.quote}".encode())).any()
-    )
+    padded = (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
+    starts = set(f"\n {dialect.separator}{dialect.quote}".encode())
+    return any((padded & (codes[:-2] == start)).any() for start in starts)

@@ -1,5 +1,6 @@
 """Single cells and columns of them: what is missing, and how a value is spelled as text."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -28,8 +29,10 @@ def is_placeholder(text: str) -> bool:
 
 
 def unpadded(text: str) -> str:
-    """Strip spaces, stray byte-order marks and zero-width spaces from both ends."""
-    return text.strip().strip(_PADDING)
+    """Strip spaces and invisible marks from both ends, and store each accent one way."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip())
 
 
 def objects(values: Sequence[object]) -> np.ndarray:

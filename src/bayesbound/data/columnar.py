@@ -104,7 +104,7 @@ def _fetch(relation: duckdb.DuckDBPyRelation, n_parts: int) -> Table:
     ]
     step = -(-len(fields) // n_parts)
     columns = [
-        (array_cells(values), False)  # type: ignore[arg-type]
+        (array_cells(values), False)
         for start in range(0, len(fields), step)
         for values in relation.project(", ".join(fields[start : start + step]))
         .fetchnumpy()

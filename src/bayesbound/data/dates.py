@@ -2,8 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-
-import numpy as np
+from math import isnan, nan
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -48,24 +47,24 @@ def read_date(text: str, day_first: bool = False) -> float:
     (86400.0, 86460.0)
     """
     try:
-        if _ISO.fullmatch(text) and not text[-1].isalpha():
+        if _ISO.fullmatch(text) and not text.endswith(("M", "m", "UTC", "GMT")):
             moment = datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         parts = _parts(text)
-        return np.nan if parts is None else _midnight(parts, day_first) + _clock_seconds(parts)
+        return nan if parts is None else _midnight(parts, day_first) + _clock_seconds(parts)
     except ValueError:  # such as 30 February
-        return np.nan
+        return nan
 
 
 def read_time_of_day(text: str) -> float:
     """Return seconds since midnight for a cell such as `14:05` or `2:05 PM`, or NaN."""
     match = _TIME_OF_DAY.fullmatch(text.lower())
-    return np.nan if match is None else _clock_seconds(match.groupdict())
+    return nan if match is None else _clock_seconds(match.groupdict())
 
 
 def is_date(text: str) -> bool:
     """Tell whether a cell is a date in either order of day and month."""
-    return not (np.isnan(read_date(text)) and np.isnan(read_date(text, day_first=True)))
+    return not (isnan(read_date(text)) and isnan(read_date(text, day_first=True)))
 
 
 def _parts(text: str) -> dict[str, str] | None:
@@ -95,7 +94,7 @@ def _clock_seconds(parts: dict[str, str]) -> float:
     hour, minute = int(parts["hour"] or 0), int(parts["minute"] or 0)
     second = float((parts["second"] or "0").replace(",", "."))
     if hour > 24 or minute > 59 or second >= 61:
-        return np.nan
+        return nan
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"] == "p" else 0)
     if zone := parts["zone"]:

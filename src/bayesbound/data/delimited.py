@@ -74,7 +74,7 @@ class Splitter:
 
     def peek(self, n_characters: int) -> list[str]:
         """Return the next lines, about this many characters of them, and leave them unread."""
-        size = sum(map(len, self._ahead))
+        size = 0
         for line in self._lines:
             self._ahead.append(line)
             size += len(line)

@@ -50,13 +50,17 @@ def array_cells(values: np.ndarray) -> np.ndarray:
         return values
     if kind == "m":
         return values / np.timedelta64(1, "s")
-    if kind == "c":
-        raise InputError("Complex numbers cannot be used; pass their real and imaginary parts.")
     cells = values.tolist()
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {list, tuple, np.ndarray, np.ma.MaskedArray}:
         with suppress(ValueError, TypeError):
             return _vectors(cells)
+    if complex in types:
+        raise InputError("Complex numbers cannot be used; pass their real and imaginary parts.")
+    if types == {float}:
+        return np.array(cells, dtype=float)
+    if types == {int} and None not in cells and max(map(abs, cells)) < 2**63:
+        return np.array(cells, dtype=np.int64)
     if types <= {str}:
         return text_cells(*factorize(cells))
     return typed_cells(list(map(spell, cells)))
@@ -65,7 +69,9 @@ def array_cells(values: np.ndarray) -> np.ndarray:
 def _vectors(cells: list[Any]) -> np.ndarray:
     gap = np.full(len(next(cell for cell in cells if cell is not None)), np.nan)
     rows = [gap if cell is None else cell for cell in cells]
-    filled = [row.astype(float).filled(np.nan) if np.ma.isMaskedArray(row) else row for row in rows]
+    filled = [
+        np.ma.filled(row.astype(float), np.nan) if np.ma.isMaskedArray(row) else row for row in rows
+    ]
     vectors = np.array(filled, dtype=float)
     if vectors.ndim != 2 or not vectors.size:
         raise ValueError("The cells are not vectors.")
@@ -80,7 +86,7 @@ def _with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
         return array_cells(np.where(missing, np.array("NaT", values.dtype), values))
     if kind == "f" or (kind in "iu" and (np.abs(values[~missing]) < EXACT_WHOLE).all()):
         return np.where(missing, np.nan, values)
-    return array_cells(np.where(missing, None, values.astype(object)))
+    return array_cells(np.where(missing, np.array(None), values.astype(object)))
 
 
 def named_table(names: Sequence[object], columns: Sequence[tuple[np.ndarray, bool]]) -> Table:
@@ -146,12 +152,8 @@ def _from_rows(rows: Sequence[Any]) -> Table:
             raise InputError(f"Row {number} is not as long as row 1; make the rows equally long.")
     if widths[0] is None:
         return _unnamed([objects(rows)])
-    try:
-        array = np.array(rows)
-    except ValueError:
-        raise InputError("The rows hold nested sequences; give each cell one value.") from None
-    if array.dtype.kind in "biuf" or array.ndim != 2:
-        return _from_array(array)
+    if all(isinstance(row, np.ndarray) for row in rows) and len({row.shape for row in rows}) == 1:
+        return _from_array(np.array(rows))
     return _unnamed([objects(cells) for cells in zip(*rows, strict=True)])
 
 
@@ -189,7 +191,7 @@ def _series_cells(native: Any) -> tuple[np.ndarray, bool]:
     missing = np.asarray(series.is_null().to_numpy(), dtype=bool)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if dtype.is_integer() or dtype.is_float():
+    if dtype.is_float() or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         values = (series.fill_null(0) if missing.any() else series).to_numpy()
     elif dtype in (nw.Datetime, nw.Duration) or (dtype == nw.Boolean and not missing.any()):
         values = series.to_numpy()

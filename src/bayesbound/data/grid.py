@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from bayesbound.data.cells import counted, examples, unique_names, unpadded
-from bayesbound.data.headers import guess_header, is_value
+from bayesbound.data.headers import guess_header, is_second_header, is_value
 from bayesbound.data.numerals import decimal_mark, typed_cells
 from bayesbound.data.table import Table
 from bayesbound.data.table_limits import check_shape
@@ -21,6 +21,7 @@ SAMPLE_ROWS = 200
 _MOST_TITLES = 30
 _EMPTY = "The file is empty; give a table with at least one row."
 _EITHER_MARK = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_FENCE = re.compile(r"```\w*")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 
 
@@ -37,8 +38,10 @@ class Layout:
 
 
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
-    """Leave out rows with nothing in them."""
-    return (row for row in rows if any(map(str.strip, row[1])))
+    """Leave out rows with nothing in them, and the fences around a table pasted from Markdown."""
+    for line, cells in rows:
+        if any(map(str.strip, cells)) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
+            yield line, cells
 
 
 def find_layout(sample: Sequence[Row], header: bool | None, separator: str | None) -> Layout:
@@ -70,6 +73,12 @@ def find_layout(sample: Sequence[Row], header: bool | None, separator: str | Non
     if header:
         for line, cells in sample[start + 1 :]:
             _check_length(line, cells, len(first))
+        if is_second_header(rows):
+            # Units stand below the names; headings of groups, with gaps or repeats, stand above.
+            lower_names = len(set(filter(None, rows[1]))) > len(set(filter(None, rows[0])))
+            skipped = rows.pop(0 if lower_names else 1)
+            notes.append(f"Skipped a second header row ({examples(list(filter(None, skipped)))}).")
+            start += 1
     decimal, doubts = _find_decimal(rows[header:], separator)
     return Layout(
         headings=rows[0] if header else None,
@@ -136,7 +145,7 @@ def _count_titles(rows: Sequence[list[str]]) -> int:
         lead = next(filter(None, row), "")
         recurs = any(other[0] == lead for other in rows[index + 1 :])
         comment = lead.startswith("#") and len(row) != width
-        sparse = 2 * filled < usual and filled <= 3
+        sparse = (2 * filled < usual and filled <= 3) or (lead.endswith(":") and filled < usual)
         short = len(row) < width - 1 and 2 * filled <= usual
         alone = filled == 1 and usual > 1 and bool(row[0])
         if not comment and (is_value(lead) or recurs or not (sparse or short or alone)):

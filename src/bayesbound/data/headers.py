@@ -44,7 +44,8 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
     if names > values:
         return True, True
     if _counts_up(first) and not regulars:
-        if names or strangers or not first[0]:
+        years = all(len(cell) == 4 for cell in first if is_value(cell)) and not known
+        if names or strangers or years or not first[0]:
             return True, True
         # Frames without names are saved under 0, 1, 2, ..., which a matrix may also start with.
         named = fractional or (len(first) > 3 and len(rows) != len(first))
@@ -59,6 +60,20 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
     if regulars > strangers or (regulars and regulars == strangers):
         return False, not strangers
     return True, strangers > 1 and not regulars
+
+
+def is_second_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Tell whether the row below the header has only words, such as units, above the numbers."""
+    if len(rows) < 4 or any(map(is_value, rows[1])):
+        return False
+    words = 0
+    for second, *cells in zip(*(row[:_WIDEST] for row in rows[1:]), strict=True):
+        below = [cell for cell in cells if not is_placeholder(cell)]
+        if below and not is_placeholder(second):
+            if second in below:
+                return False
+            words += all(map(is_value, below))
+    return words > 1
 
 
 def _labels_a_matrix(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:

@@ -1,7 +1,10 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and percent."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
+from math import isnan
 
 import numpy as np
 
@@ -24,7 +27,8 @@ _DECORATED = re.compile(
     rf"(?P<before>[+-]?) ?(?:{_CURRENCY} ?)?(?P<sign>[+-]?)(?P<open>\(?)(?:{_CURRENCY} ?)?"
     rf"(?P<digits>[.,]?[0-9][0-9.,' ]*?{_EXPONENT}) ?(?P<unit>%|{_CURRENCY})?(?P<after>[-)]?)"
 )
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\xa0\u202f\u2009", "--'   ")
+_WIDE = re.compile(r"[\s\uff01-\uff5e\uffe0-\uffe6]+")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
 _DIGITS = {
     decimal: re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:,[0-9]{{2}})*[{group}' ][0-9]{{3}})+)"
@@ -32,7 +36,7 @@ _DIGITS = {
     )
     for decimal, group in (".,", ",.")
 }
-_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
+_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.ASCII | re.IGNORECASE)
 
 
 def is_code(text: str) -> bool:
@@ -51,7 +55,9 @@ def read_number(text: str, decimal: str = ".") -> float:
     """
     if decimal == "." and PLAIN.fullmatch(text):
         return float(text)
-    text = text.translate(_TYPOGRAPHY)
+    if not text.isascii():  # full-width digits and fixed spaces
+        text = _WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = text.translate(_TYPOGRAPHY)
     match = _DECORATED.fullmatch(text)
     if match is None:
         return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) else np.nan
@@ -67,7 +73,7 @@ def read_number(text: str, decimal: str = ".") -> float:
 
 def is_number(text: str) -> bool:
     """Tell whether a cell is a number under either decimal mark."""
-    return not (np.isnan(read_number(text)) and np.isnan(read_number(text, ",")))
+    return not (isnan(read_number(text)) and isnan(read_number(text, ",")))
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
@@ -75,7 +81,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     lead = 0
     for text in texts:
         if "," in text or "." in text:
-            lead += int(np.isnan(read_number(text, ","))) - int(np.isnan(read_number(text)))
+            lead += isnan(read_number(text, ",")) - isnan(read_number(text))
     return None if lead == 0 else "." if lead > 0 else ","
 
 
@@ -91,12 +97,17 @@ def typed_cells(cells: np.ndarray | Sequence[str | None], decimal: str = ".") ->
     return text_cells(levels, codes) if numbers is None else numbers[codes]
 
 
+def _all_match(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    others = filterfalse(pattern.fullmatch, texts)
+    return all(text.lower() in ("inf", "+inf", "-inf", "infinity", "-infinity") for text in others)
+
+
 def _plain_numbers(levels: list[str], decimal: str) -> np.ndarray | None:
     present = np.array([not is_missing_word(level) for level in levels], dtype=bool)
     texts = [level for level, kept in zip(levels, present, strict=True) if kept]
-    if decimal == "," and all(map(PLAIN_COMMA.fullmatch, texts)):
+    if decimal == "," and _all_match(PLAIN_COMMA, texts):
         texts = [text.replace(".", "").replace(",", ".") for text in texts]
-    if not texts or not all(map(PLAIN.fullmatch, texts)):
+    if not texts or not _all_match(PLAIN, texts):
         return None
     values = np.full(len(levels), np.nan)
     values[present] = list(map(float, texts))

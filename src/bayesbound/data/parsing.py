@@ -3,10 +3,11 @@
 Every decision is made on the distinct values and their counts, so row order never matters.
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from math import isfinite, isnan
 
 import numpy as np
 
@@ -124,7 +125,7 @@ def _decide_kind(levels: _Levels) -> Kind:
         return "category" if whole and levels.where(is_code).any() else "number"
     if _nearly_all(levels, filled, is_date):
         return "date"
-    if _nearly_all(levels, filled, lambda text: not np.isnan(read_time_of_day(text))):
+    if _nearly_all(levels, filled, lambda text: not isnan(read_time_of_day(text))):
         return "number"
     words = levels.read(_count_words)[filled].mean()
     mostly_distinct = filled.sum() > min(levels.counts[filled].sum() / 2, 1000)
@@ -190,7 +191,9 @@ def _number_column(name: str, levels: _Levels) -> Column:
 
 def _date_column(name: str, levels: _Levels) -> Column:
     values = levels.read(read_date)
-    swapped = levels.read(partial(read_date, day_first=True))
+    swapped = values.copy()
+    for index in np.flatnonzero(levels.where(lambda text: not text[:4].isdigit())):
+        swapped[index] = read_date(levels.texts[index], day_first=True)
     lead = int(np.isnan(values).sum() - np.isnan(swapped).sum())
     unsure = np.abs(values - swapped) > 0
     dotted = all("." in levels.texts[index][:3] for index in np.flatnonzero(unsure))
@@ -207,7 +210,8 @@ def _date_column(name: str, levels: _Levels) -> Column:
 
 
 def _stray_notes(name: str, levels: _Levels, values: np.ndarray, noun: str) -> tuple[str, ...]:
-    stray = np.isnan(values) & ~levels.where(is_placeholder)
+    stray = np.isnan(values)
+    stray[stray] = [not is_placeholder(levels.texts[index]) for index in np.flatnonzero(stray)]
     if not stray.any():
         return ()
     cells = counted(int(levels.counts[stray].sum()), "cell")
@@ -220,10 +224,10 @@ def _category_column(name: str, levels: _Levels) -> Column:
     texts = [_level_name(text) for text in levels.texts]
     spellings: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for text, count in zip(texts, levels.counts.tolist(), strict=True):
-        spellings[text.casefold()][text] += count
-    merged = {}
+        spellings[unicodedata.normalize("NFKC", text).casefold().rstrip(".")][text] += count
+    merged: dict[str, str] = {}
     for counts in spellings.values():
-        if len(counts) > 1:
+        if len(counts) > 1 and "" not in counts:
             usual = max(sorted(counts), key=counts.__getitem__)
             merged |= {t: usual for t, n in counts.items() if n <= _RARE_SPELLING * counts[usual]}
     note = f"Column {name!r}: rare spellings ({examples(sorted(merged))}) joined their usual form."
@@ -235,6 +239,6 @@ def _level_name(text: str) -> str:
     """Spell a level one way, whether its source stored it as text, a number or a boolean."""
     if is_missing_word(text):
         return ""
-    if "." in text and PLAIN.fullmatch(text):
+    if PLAIN.fullmatch(text) and not text.lstrip("-").isdigit() and isfinite(float(text)):
         return spell(float(text))
     return _BOOLEANS.get(text.lower(), " ".join(text.split()))

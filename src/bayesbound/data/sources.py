@@ -63,19 +63,19 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
                 f"--encoding {encoding!r} is unknown; try utf-8, utf-16, cp1252 or latin-1."
             ) from None
         try:
-            yield from _checked_lines(text)
+            yield from _checked_lines(text, stream)
         except UnicodeError:
             raise InputError(_NOT_TEXT.format(encoding or "UTF-8")) from None
 
 
-def _checked_lines(text: io.TextIOWrapper) -> Iterator[str]:
+def _checked_lines(text: io.TextIOWrapper, stream: BinaryIO) -> Iterator[str]:
     while chunk := text.read(_CHUNK):
         rest = text.readline(table_limits.MAX_LINE)
         if len(rest) == table_limits.MAX_LINE:
             raise InputError(
                 f"A line has more than the limit of {len(rest):,} characters; write one row a line."
             )
-        table_limits.check_size(text.buffer.tell(), table_limits.MAX_BYTES)
+        table_limits.check_size(stream.tell(), table_limits.MAX_BYTES)
         chunk = (chunk + rest).removeprefix("\ufeff").removesuffix("\x1a")
         if "\0" in chunk:
             raise InputError(_NOT_TEXT.format(text.encoding.upper()))
