@@ -36,6 +36,7 @@ def test_the_id_passes_through_and_the_orientation_is_spelt_out(decide):
     "costs",
     [
         "true,yes,no\nno,1,0\nyes,0,10\n",
+        "yes,no,true,Remarks\n1,0,no,a wasted call\n0,10,yes,a lost sale\n",
         ",YES,No\nyes,,10\nno,1,-\n",
         "actual \\ predicted;no;yes\nyes;10,5 €;0\nno;0;1,0\n",
     ],

@@ -18,6 +18,8 @@ def exact(cli, tmp_path):
     ("table", "options"),
     [
         (COUNTS, []),
+        ("stay,go,weather\n1,4,sun\n2,1,rain\n1,1,fog\n", []),
+        ("weather,stay,go,Notes\nsun,1,4,\nrain,2,1,checked\nfog,1,1,\n", []),
         ("weather,stay,go\nsun,0.1,0.4\nrain,0.2,0.1\nfog,0.1,0.1\n", []),
         (",stay,go\nsun,1/10,2/5\nrain,20%,1/10\nfog,0.1,0.1\n", []),
         ("stay,go\n0.1,0.4\n0.2,0.1\n0.1,0.1\n", []),
@@ -64,6 +66,7 @@ def test_priors_reweight_counts(exact):
         ("x,a,b\nu,3,2\nv,lots,1\nw,1,1\n", "Row 2"),
         ("x,a,b,c\nu,3,2,many\n", "Row 1"),
         ("hour,a,b\n1,3,2\n2,1,1\n", "--objects"),
+        ("x,y,n\n1,0,3\n1,1,1\n2,0,1\n2,1,4\n", "--objects"),
         ("x,a\nu,3\nv,1\n", "two columns"),
     ],
 )

@@ -16,6 +16,7 @@ from bayesbound.wording import listed
 
 _LAYOUT = "put true classes down the first column and predicted classes across the header"
 _TRANSPOSED = re.compile(r"(pred|deci|guess).*(true|truth|actual)", re.IGNORECASE)
+_REMARKS = re.compile(r"notes|remarks?|comments?|description", re.IGNORECASE)
 _MULTIPLE = re.compile(r"(?:(?P<factor>[^*]+?) *\*|(?P<minus>-)) *(?P<column>.+)")
 
 
@@ -43,7 +44,9 @@ def read_costs(
 ) -> LabelledCosts:
     """Read a cost file. A cell may name a column of `rows`: `amount`, `-amount` or `0.9*amount`."""
     table = read_table(path, header=True, encoding=encoding)
-    corner, *predicted = table.cells
+    names = without_remarks(table)
+    corner = _label_column(table, names)
+    predicted = [name for name in names if name != corner]
     true = [spell(cell) for cell in table.cells[corner]]
     if all(found is None for found in match_names(true, predicted)):
         raise InputError(
@@ -52,7 +55,7 @@ def read_costs(
         )
     if _TRANSPOSED.match(corner):
         raise InputError(f'The corner of {path} reads "{corner}", the wrong way round; {_LAYOUT}.')
-    for position, name in enumerate(predicted, start=2):
+    for position, name in enumerate(table.cells, start=1):
         if name.endswith(repeat := f" ({position})") and name.removesuffix(repeat) in predicted:
             raise InputError(f'{path} has two columns "{name.removesuffix(repeat)}"; keep one.')
     try:
@@ -60,6 +63,24 @@ def read_costs(
     except InputError as error:
         raise InputError(f"In the costs {path}: {error}") from None
     return LabelledCosts(true, predicted, list(zip(*columns, strict=True)))
+
+
+def without_remarks(table: Table) -> list[str]:
+    """Name the columns, less the later ones that hold text under a heading such as "notes"."""
+    first, *others = table.cells
+    remarks = [n for n in others if _REMARKS.fullmatch(n) and table.cells[n].dtype == object]
+    return [first, *(name for name in others if name not in remarks)]
+
+
+def _label_column(table: Table, names: list[str]) -> str:
+    """Return the first column, unless only a later one lists the headings."""
+    for name in names:
+        found = match_names([spell(cell) for cell in table.cells[name]], names)
+        if any(k is not None for k in found) and (
+            name == names[0] or table.cells[name].dtype == object
+        ):
+            return name
+    return names[0]
 
 
 def _read_column(name: str, cells: np.ndarray, rows: Table | None) -> list[np.ndarray | None]:

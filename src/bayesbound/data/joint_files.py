@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesbound.costs import match_names
 from bayesbound.data.cells import factorize, objects, spell
+from bayesbound.data.cost_files import without_remarks
 from bayesbound.data.numerals import is_number
 from bayesbound.data.parsing import as_numbers
 from bayesbound.data.table import Table
@@ -38,7 +39,7 @@ def read_joint(
 
     `naming` lists the columns that hold names, and `expected` the classes of the costs.
     """
-    cells = {name: _without_fractions(column) for name, column in table.cells.items()}
+    cells = {name: _without_fractions(table.cells[name]) for name in without_remarks(table)}
     if naming is None:
         naming = _naming_columns(cells, table.has_header, expected)
     classes = [name for name in cells if name not in naming]
@@ -102,8 +103,10 @@ def _naming_columns(
         return names[:-1]
     texts = [name for name in names if _is_text(cells[name])]
     if texts:
-        # Names stand on the left. Further right, text is a slip in a column of numbers.
         start = names.index(texts[0])
+        if start and texts == names[start:]:
+            return texts
+        # Further right than the names, text is a slip in a column of numbers.
         return names[:start] + list(takewhile(texts.__contains__, names[start:]))
     return names[:1] if _first_column_names(cells, has_header, expected) else []
 
@@ -121,11 +124,19 @@ def _first_column_names(
     first, *rest = (as_numbers(*column) for column in cells.items())
     if len(rest) < 2:
         return False
-    if has_header and expected:
+    repeats = len(set(first)) < len(first)
+    if repeats and list(cells)[-1].casefold() == "n":
+        raise InputError(
+            "The last column could count each row or belong to a class; "
+            "list the columns that hold names with --objects."
+        )
+    if has_header and expected and not repeats:
         return match_names([name], expected) == [None]
     # An empty heading is named "1", after its position.
     if has_header and (_OBJECT.fullmatch(name) or (name == "1" and "2" not in cells)):
         return True
+    if has_header and match_names([name], expected) != [None]:
+        return False
     if (np.array(rest) % 1).any():
         return bool(first.min() < 0 or first.sum() > 1.05 or sorted(first) == [0, 1])
     raise InputError(
