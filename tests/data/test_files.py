@@ -92,6 +92,9 @@ RESAVINGS = {
     "padded quotes": CLEAN.replace("Bern,", ' "Bern" ,'),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "fenced": f"```csv\n{CLEAN}```\n",
+    "Markdown": "".join(f"|{line}|\n" for line in CLEAN.split())
+    .replace(",", "|")
+    .replace("label|", "label|\n|---|--:|---|"),
     "NumPy header": "# " + CLEAN,
     "JSON Lines": JSON_LINES,
     "JSON array": json.dumps(RECORDS, indent=2),
@@ -116,6 +119,7 @@ def test_resavings_give_the_clean_table(read, name):
     ("text", "note"),
     [
         ("Towns\nExported on:,2024-01-01\n\n" + CLEAN.replace("\n", ",,\n"), "2 lines above"),
+        ("Towns, March 2024\n" + CLEAN, "1 line above"),
         ("Towns,,\n,,\n" + CLEAN, "1 line above"),
         ("# made by a script, version 2, by us, today\n" + CLEAN, "1 line above"),
         (CLEAN + "Total,2002.75,6\nSource: the census\n", "2 lines below"),
@@ -159,6 +163,7 @@ def test_standard_input(monkeypatch):
         ("0,1,2\n1,0,1\n2,1,0\n", False, False),
         ("good,0,1\nbad,5,0\n", False, False),
         ("0.5,?,a\n0.7,2,b\n0.1,3,a\n", False, True),
+        ("cat\ndog\ncat\ndog\n", False, True),
         ("a,x\nb,y\na,y\nb,x\n", False, True),
         ("text,mood\nso good,up\nso bad,down\nfine,up\npoor,down\n", True, False),
     ],
@@ -168,7 +173,8 @@ def test_header_guess_and_its_note(read, text, has_header, sure):
     assert (table.has_header, table.n_rows) == (has_header, text.count("\n") - has_header)
     assert any("--header/--no-header" in note for note in table.notes) != sure
     settled = read(text, header=not has_header)
-    assert (settled.has_header, settled.notes) == (not has_header, ())
+    assert settled.has_header != has_header
+    assert not any("assumed" in note for note in settled.notes)
 
 
 @pytest.mark.parametrize(
@@ -335,9 +341,10 @@ def test_json_keeps_dates_and_mixed_cells_as_written(read):
         (RESAVINGS["Parquet"][:-12], {}, "not valid Parquet"),
         (JSON_LINES + "{oops\n", {}, "not valid JSON"),
         (zipped(a=CLEAN, b=CLEAN), {}, "unpack"),
+        ("% by us\n@relation towns\n@data\n1,2\n", {}, "ARFF"),
         (b"\x93NUMPY\x01\x00", {}, "NumPy array"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals_name_the_file_and_cause(read, content, options, message):
     with pytest.raises(InputError, match=rf"a\[1\]\.csv: .*{message}"):

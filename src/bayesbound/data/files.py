@@ -91,7 +91,10 @@ def _read(path: Path, header: bool | None, sheet: str | None, encoding: str | No
         if start.startswith(magic):
             raise InputError(f"The file is {name}; save the table as CSV, Parquet or xlsx.")
     lines = partial(read_lines, path, encoding)
-    if _JSON.match("".join(islice(filter(str.strip, lines()), 3))):
+    opening = "".join(islice((line for line in lines() if line.strip()[:1] not in "%"), 3))
+    if opening.lower().startswith("@relation"):
+        raise InputError("The file is ARFF or KEEL; delete its lines down to @data to get a CSV.")
+    if _JSON.match(opening):
         from bayesbound.data.columnar import read_json
 
         with _copied(line.encode(errors="replace") for line in lines()) as copy:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from bayesbound.data.cells import counted, examples, unique_names, unpadded
+from bayesbound.data.cells import counted, examples, is_placeholder, unique_names, unpadded
 from bayesbound.data.headers import guess_header, is_second_header, is_value
 from bayesbound.data.numerals import decimal_mark, typed_cells
 from bayesbound.data.table import Table
@@ -21,7 +21,7 @@ SAMPLE_ROWS = 200
 _MOST_TITLES = 30
 _EMPTY = "The file is empty; give a table with at least one row."
 _EITHER_MARK = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_FENCE = re.compile(r"```\w*")
+_DRAWING = re.compile(r"```\w*|[ :+]*+-{3}[-+: ]*+")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 
 
@@ -38,9 +38,10 @@ class Layout:
 
 
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
-    """Leave out rows with nothing in them, and the fences around a table pasted from Markdown."""
+    """Leave out rows with nothing in them, and the fences and rules of a table in Markdown."""
     for line, cells in rows:
-        if any(map(str.strip, cells)) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
+        drawn = (len(cells) == 1 or line <= _MOST_TITLES) and _DRAWING.fullmatch("".join(cells))
+        if any(map(str.strip, cells)) and not drawn:
             yield line, cells
 
 
@@ -146,11 +147,20 @@ def _count_titles(rows: Sequence[list[str]]) -> int:
         recurs = any(other[0] == lead for other in rows[index + 1 :])
         comment = lead.startswith("#") and len(row) != width
         sparse = (2 * filled < usual and filled <= 3) or (lead.endswith(":") and filled < usual)
-        short = len(row) < width - 1 and 2 * filled <= usual
+        short = len(row) < width and (
+            (len(row) < width - 1 and 2 * filled <= usual) or _opens_table(rows[index + 1 :])
+        )
         alone = filled == 1 and usual > 1 and bool(row[0])
         if not comment and (is_value(lead) or recurs or not (sparse or short or alone)):
             return index
     return min(_MOST_TITLES, len(rows) - 1)
+
+
+def _opens_table(rows: Sequence[list[str]]) -> bool:
+    """Tell whether the first row is all words and the next, as long, holds a number or a date."""
+    if len(rows) < 2 or len(rows[0]) != len(rows[1]) or not any(map(is_value, rows[1])):
+        return False
+    return not any(is_value(cell) or is_placeholder(cell) for cell in rows[0])
 
 
 class Tidier:

@@ -27,6 +27,7 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
 
     names = values = known = strangers = regulars = 0
     fractional = False
+    copies = body.count(first) if len(first) > 2 else 0  # joined files repeat their header
     for top, *cells in zip(first, *body, strict=True):
         below = [cell for cell in cells if not is_placeholder(cell)]
         if is_missing_word(top) or not below:
@@ -36,7 +37,7 @@ def guess_header(rows: Sequence[Sequence[str]]) -> tuple[bool, bool]:
             known += is_value(top) and top in below
             names += not is_value(top) and not is_placeholder(top)
             fractional |= any("." in cell or "," in cell for cell in below)
-        elif below.count(top) > body.count(first):
+        elif below.count(top) > copies:
             regulars += 1
         elif len(set(below)) <= len(below) / 2:
             strangers += 1  # a word that never returns in a column of repeating words

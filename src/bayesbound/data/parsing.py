@@ -4,7 +4,7 @@ Every decision is made on the distinct values and their counts, so row order nev
 """
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite, isnan
@@ -168,10 +168,16 @@ def _finite_column(name: str, cells: np.ndarray, notes: tuple[str, ...] = ()) ->
 
 def _read_numbers(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the numbers, and which of them rest on a guess that a comma marks thousands."""
-    mark = decimal_mark(texts) if any("," in t or t.count(".") > 1 for t in texts) else "."
-    values = np.array([read_number(text, mark or ".") for text in texts], dtype=float)
-    unsure = np.array([mark is None and "," in text for text in texts], dtype=bool)
-    return values, unsure & ~np.isnan(values)
+    values = np.array(list(map(read_number, texts)), dtype=float)
+    commas = np.array(["," in text for text in texts], dtype=bool)
+    failed = (texts[index] for index in np.flatnonzero(np.isnan(values)))
+    if decimal_mark(failed) == ",":
+        mark = decimal_mark(texts)
+    else:  # nothing demands a comma, so the first cell that demands a point settles it
+        mark = "." if not commas.any() or any(decimal_mark([text]) for text in texts) else None
+    if mark == ",":
+        values = np.array([read_number(text, mark) for text in texts], dtype=float)
+    return values, commas & ~np.isnan(values) & (mark is None)
 
 
 def _number_column(name: str, levels: _Levels) -> Column:
@@ -222,14 +228,16 @@ def _stray_notes(name: str, levels: _Levels, values: np.ndarray, noun: str) -> t
 
 def _category_column(name: str, levels: _Levels) -> Column:
     texts = [_level_name(text) for text in levels.texts]
-    spellings: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for text, count in zip(texts, levels.counts.tolist(), strict=True):
-        spellings[unicodedata.normalize("NFKC", text).casefold().rstrip(".")][text] += count
+    keys = [unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in texts]
+    variants = Counter(keys)
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, count in zip(keys, texts, levels.counts.tolist(), strict=True):
+        if key and variants[key] > 1:
+            spellings[key][text] += count
     merged: dict[str, str] = {}
     for counts in spellings.values():
-        if len(counts) > 1 and "" not in counts:
-            usual = max(sorted(counts), key=counts.__getitem__)
-            merged |= {t: usual for t, n in counts.items() if n <= _RARE_SPELLING * counts[usual]}
+        usual = max(sorted(counts), key=counts.__getitem__)
+        merged |= {t: usual for t, n in counts.items() if n <= _RARE_SPELLING * counts[usual]}
     note = f"Column {name!r}: rare spellings ({examples(sorted(merged))}) joined their usual form."
     values = text_cells((merged.get(text, text) for text in texts), levels.codes)
     return Column(name, "category", values, (note,) if merged else ())

@@ -40,7 +40,7 @@ def read_workbook(path: Path, header: bool | None, sheet: str | None) -> Table:
         rows = chosen.to_python()
     except CalamineError as error:
         raise InputError(
-            f"The workbook is damaged or has a password ({error}); save it again without one."
+            f"The workbook cannot be read ({error}); save the table alone, with no password."
         ) from None
     first_line = chosen.start[0] + 1 if chosen.start else 1
     texts = (list(map(spell, row)) for row in rows)
@@ -57,7 +57,7 @@ def _first_sheet(book: Any) -> Any:
 
     for about in book.sheets_metadata:
         if about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if sheet.height:
                 return sheet
     raise InputError("The workbook's visible sheets are empty; name another with --sheet.")
@@ -70,4 +70,4 @@ def _named_sheet(book: Any, wanted: str) -> Any:
     name = (by_position | by_name).get(wanted.strip().casefold())
     if name is None:
         raise InputError(f"--sheet {wanted!r} is not a sheet; choose from {examples(names, 20)}.")
-    return book.get_sheet_by_name(name)
+    return book.get_sheet_by_name(name, load_merged_cells=False)
