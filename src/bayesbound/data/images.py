@@ -257,7 +257,7 @@ def _read_folder(folder: Path, size: int | None) -> ImageSet:
 def _classes_from_folders(folder: Path, pictures: list[Path]) -> tuple[dict[Path, str], list[str]]:
     """Name each picture's class after its subfolder, looking through wrappers and splits."""
     trails = {file: file.relative_to(folder).parts[:-1] for file in pictures}
-    notes = []
+    notes: list[str] = []
     while True:
         nested = {file: trail for file, trail in trails.items() if trail}
         if 2 * len(nested) < len(trails):

@@ -60,7 +60,7 @@ def _decode(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
             stored.draft(None, (2 * max(shape), 2 * max(shape)))  # JPEG decodes faster, smaller
             picture = ImageOps.exif_transpose(stored)
             if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-                levels = np.nan_to_num(np.asarray(picture, dtype=np.float32))
+                levels = np.nan_to_num(np.asarray(picture, dtype=float))
                 scale = 255 if picture.mode == "F" and levels.max() <= 1 else 1
                 levels = levels * scale if picture.mode == "F" else levels / 257
                 picture = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))

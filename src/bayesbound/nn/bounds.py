@@ -15,6 +15,10 @@ from bayesbound.errors import InputError
 
 Form = Literal["simplex", "paper"]
 
+# A bound is tight only once its sigmoids saturate, and their gradients fade on the way. With its
+# usual long memory of earlier, larger gradients, Adam stalls short of that.
+BOUND_BETAS = (0.9, 0.95)
+
 
 def _theorem_losses(outputs: Tensor, labels: Tensor) -> Tensor:
     """Return each row's term of Theorem 3, whose mean over equally likely classes is eq. 23.

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from bayesbound.costs import resolve_costs, resolve_priors
 from bayesbound.data.images import as_images
 from bayesbound.errors import InputError
-from bayesbound.nn.bounds import BayesBoundLoss, Form
+from bayesbound.nn.bounds import BOUND_BETAS, BayesBoundLoss, Form
 from bayesbound.nn.hardware import choose_device, seeded
 from bayesbound.nn.history import History, Rows
 from bayesbound.nn.networks import PaperCNN, Standardise, dense_net
@@ -83,9 +83,7 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
-    def fit(
-        self, X: ArrayLike, y: ArrayLike, held_out: tuple[ArrayLike, ArrayLike] | None = None
-    ) -> Self:
+    def fit(self, X: Any, y: Any, held_out: tuple[ArrayLike, ArrayLike] | None = None) -> Self:
         """Train on `X` and `y`. Held-out rows are only watched: they never steer the training."""
         X, y = validate_data(self, X, y, allow_nd=True)
         check_classification_targets(y)
@@ -98,7 +96,7 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
         self._device = choose_device(self.device)
         bound = self._bound()
 
-        is_held = self._hold_out(codes, random) if held_out is None else np.zeros(len(y), bool)
+        is_held = self._hold_out(codes, random) if held_out is None else np.zeros(len(y), np.bool_)
         with seeded(seed):
             self.module_ = self._build(X[~is_held], bound.n_outputs(len(self.classes_)))
             training = self._inputs(X[~is_held]), as_tensor(codes[~is_held])
@@ -187,6 +185,7 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
+            betas=BOUND_BETAS,
             seed=seed,
             device=self._device,
             reduced_precision=self.module is None and inputs.ndim > 2,

@@ -9,6 +9,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -55,6 +56,20 @@ class DivergenceEstimate:
 
     value: float
     standard_error: float
+
+
+class _BestEpoch:
+    """Keeps the state that scores best on rows set aside."""
+
+    def __init__(self, critic: nn.Module, score: Callable[[], DivergenceEstimate]) -> None:
+        self.critic, self.score = critic, score
+        self.value, self.state = -math.inf, copy.deepcopy(critic.state_dict())
+
+    def check(self, epoch: int) -> None:
+        # The cautious end, so that a few lucky rows do not choose the epoch.
+        found = self.score()
+        if (value := found.value - found.standard_error) > self.value:
+            self.value, self.state = value, copy.deepcopy(self.critic.state_dict())
 
 
 class FDivergence(nn.Module):
@@ -131,24 +146,13 @@ class FDivergence(nn.Module):
         fitting, checking, scoring = zip(p_parts, q_parts, strict=True)
         inputs = torch.cat(fitting)
         from_p = torch.arange(len(inputs)) < len(fitting[0])
-        best_value, best_state = -math.inf, {}
-
-        def keep_best(epoch: int) -> None:
-            nonlocal best_value, best_state
-            # The cautious end, as one lucky row can make an exponential bound look large.
-            checked = self._score(critic, checking)
-            if (value := checked.value - checked.standard_error) > best_value or not best_state:
-                best_value = np.nan_to_num(value, nan=-math.inf)
-                best_state = copy.deepcopy(critic.state_dict())
-
-        # Every built-in bound is served by log(p/q), which the logistic loss learns most stably.
-        stages = [self] if self.name is None else [FDivergence("jensen-shannon"), self]
         with seeded(seed):
             critic = _default_critic(inputs) if module is None else copy.deepcopy(module)
             if self.name in _GROWTH_RATES:
                 limit = math.log(min(map(len, scoring))) / _GROWTH_RATES[self.name]
                 critic = nn.Sequential(critic, nn.Hardtanh(-limit, limit))
-            for stage in stages:
+            for stage in self._stages():
+                best = _BestEpoch(critic, partial(stage._score, critic, checking))
                 train(
                     critic,
                     stage._loss(share_of_p=len(fitting[0]) / len(inputs)),
@@ -157,12 +161,25 @@ class FDivergence(nn.Module):
                     steps=steps,
                     batch_size=min(512, max(32, len(inputs) // 8)),
                     learning_rate=learning_rate,
+                    weight_decay=0.1,
                     seed=seed,
                     device=device,
-                    on_epoch=keep_best,
+                    average=0.3,
+                    on_epoch=best.check,
                 )
-                critic.load_state_dict(best_state)
+                critic.load_state_dict(best.state)
         return self._score(critic, scoring)
+
+    def _stages(self) -> list["FDivergence"]:
+        """Return the bounds to train on, in turn.
+
+        The smooth built-in bounds share one best critic, log(p/q). Jensen-Shannon learns it most
+        stably, as the others are unbounded on a sample. The piecewise-linear two then sharpen it.
+        """
+        if self.name is None:
+            return [self]
+        logistic = FDivergence("jensen-shannon")
+        return [logistic, self] if self.name in ("hinge", "total-variation") else [logistic]
 
     def _parts(self) -> tuple[Elementwise, ...]:
         return _BUILT_IN[self.name] if self.name else tuple(filter(None, self._own))

@@ -10,7 +10,7 @@ from scipy.integrate import quad
 from scipy.special import ndtr, softmax
 from scipy.stats import norm, qmc
 
-from bayesbound.nn.bounds import BayesBoundLoss, Form
+from bayesbound.nn.bounds import BOUND_BETAS, BayesBoundLoss, Form
 from bayesbound.nn.divergence import FDivergence
 from bayesbound.nn.hardware import seeded
 from bayesbound.nn.networks import dense_net
@@ -84,7 +84,15 @@ def neural_bound(means: np.ndarray, form: Form, rows: int, seed: int) -> float:
         network = dense_net(means.shape[1], bound.n_outputs(len(means)), hidden=32)
     steps = 500 if len(means) == 2 else 1500
     train(
-        network, bound, training, labels, steps=steps, batch_size=512, learning_rate=0.05, seed=seed
+        network,
+        bound,
+        training,
+        labels,
+        steps=steps,
+        batch_size=512,
+        learning_rate=0.05,
+        betas=BOUND_BETAS,
+        seed=seed,
     )
     return float(bound(predict(network, fresh, batch_size=4096), labels))
 

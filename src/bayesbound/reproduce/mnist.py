@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bayesbound.data.mnist import Mnist
 from bayesbound.errors import InputError
-from bayesbound.nn.bounds import BayesBoundLoss, Form
+from bayesbound.nn.bounds import BOUND_BETAS, BayesBoundLoss, Form
 from bayesbound.nn.hardware import seeded
 from bayesbound.nn.history import History, Rows
 from bayesbound.nn.networks import PaperCNN
@@ -39,13 +39,13 @@ class Experiment:
 
 _TEN = tuple(range(10))
 EXPERIMENTS = (
-    Experiment("4 against 9", (4, 9), 10, "error under 2%", figure=3),
+    Experiment("4 against 9", (4, 9), 15, "error under 2%", figure=3),
     Experiment("4s in two random classes", (4, 4), 15, "(1/2 in theory)", figure=4),
-    Experiment("4, 7 and 9", (4, 7, 9), 8, "extends to three classes", figure=5),
+    Experiment("4, 7 and 9", (4, 7, 9), 10, "extends to three classes", figure=5),
     Experiment("4s in three random classes", (4, 4, 4), 15, "(2/3 in theory)", figure=6),
-    Experiment("ten digits, Theorem 3", _TEN, 4, "accuracy over 99%"),
-    Experiment("ten digits, simplex form", _TEN, 4, form="simplex"),
-    Experiment("ten digits, cross-entropy", _TEN, 4, form="simplex", cross_entropy=True),
+    Experiment("ten digits, Theorem 3", _TEN, 6, "accuracy over 99%"),
+    Experiment("ten digits, simplex form", _TEN, 6, form="simplex"),
+    Experiment("ten digits, cross-entropy", _TEN, 6, form="simplex", cross_entropy=True),
 )
 FIGURES = {each: f"figure-{each.figure}.png" for each in EXPERIMENTS if each.figure}
 
@@ -92,6 +92,7 @@ def run_one(
             *training,
             epochs=epochs or experiment.epochs,
             learning_rate=1e-2,
+            betas=BOUND_BETAS,
             seed=seed,
             device=device,
             reduced_precision=True,
