@@ -207,6 +207,11 @@ def test_public_files(data_dir, name, has_header, shape):
     assert table.notes == ()
 
 
+def test_group_headings_above_a_cost_matrix(read):
+    table = read("Truth,Prediction,\n,good,bad\ngood,0,1\nbad,5,0\n")
+    assert listed(table) == {"1": ["good", "bad"], "good": [0, 5], "bad": [1, 0]}
+
+
 def test_empty_and_repeated_names(read):
     assert list(read(",a,a,1\n0,x,y,z\n1,x,y,z\n", header=True).cells) == ["(1)", "a", "a (3)", "1"]
     row_names = read('"a","b"\n"r1",1,2\n"r2",3,4\n')

@@ -76,7 +76,7 @@ def find_layout(sample: Sequence[Row], header: bool | None, separator: str | Non
             _check_length(line, cells, len(first))
         if is_second_header(rows):
             # Units stand below the names; headings of groups, with gaps or repeats, stand above.
-            lower_names = len(set(filter(None, rows[1]))) > len(set(filter(None, rows[0])))
+            lower_names = _count_names(rows[1]) > _count_names(rows[0])
             skipped = rows.pop(0 if lower_names else 1)
             notes.append(f"Skipped a second header row ({examples(list(filter(None, skipped)))}).")
             start += 1
@@ -89,6 +89,11 @@ def find_layout(sample: Sequence[Row], header: bool | None, separator: str | Non
         decimal=decimal,
         notes=(*notes, *doubts),
     )
+
+
+def _count_names(row: list[str]) -> tuple[int, int]:
+    """Count distinct names; in a tie, an empty corner cell does not count against a row."""
+    return len(set(filter(None, row))), _count_filled(row[1:])
 
 
 def _lacks_corner(first: list[str], body: list[list[str]], width: int) -> bool:
