@@ -25,16 +25,16 @@ from bayesbound.reproduce.mnist import Experiment, prepare
 from bayesbound.reproduce.tables import over_seeds, table
 
 TARGET = 0.99
-PLANS = (0.5, 1, 1.5, 2, 3, 4, 6, 8)  # epochs
-BATCH_SIZE = 128
-PEAK_RATE, CONSTANT_RATE = 1e-2, 3e-3
+PLANS = (0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)  # epochs
+BATCH_SIZE, PEAK_RATE = 256, 2e-2
+CONSTANT_BATCH_SIZE, CONSTANT_RATE = 128, 3e-3
 
 
-def plain_steps(network, optimiser, images, labels) -> Iterator[None]:
+def plain_steps(network, optimiser, images, labels, batch_size) -> Iterator[None]:
     """The loop of any PyTorch tutorial, without a DataLoader to slow it."""
     bound = BayesBoundLoss()
     while True:
-        for rows in torch.randperm(len(labels)).split(BATCH_SIZE):
+        for rows in torch.randperm(len(labels)).split(batch_size):
             optimiser.zero_grad()
             bound(network(images[rows]), labels[rows]).backward()
             optimiser.step()
@@ -57,12 +57,12 @@ def ours(network, images, labels, steps, seed):
 
 
 def plain_scheduled(network, images, labels, steps, seed):
-    """Our rate, schedule and betas, so that only the implementation differs."""
+    """Our batch size, rate, schedule and betas, so that only the implementation differs."""
     optimiser = torch.optim.Adam(network.parameters(), PEAK_RATE, betas=BOUND_BETAS)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 0.5) / steps / 0.1, (1 - (step + 0.5) / steps) / 0.9)
     )
-    loop = plain_steps(network, optimiser, images, labels)
+    loop = plain_steps(network, optimiser, images, labels, BATCH_SIZE)
     for _ in range(steps):
         next(loop)
         schedule.step()
@@ -92,10 +92,11 @@ def shortest_plan(fit, training, test, seed, clock) -> tuple[float, float]:
 def first_crossing(training, test, seed, clock) -> tuple[float, float]:
     """Adam at a constant rate, stopped at the first half epoch that reaches the target."""
     network, seconds = fresh_network(seed), 0.0
-    loop = plain_steps(network, torch.optim.Adam(network.parameters(), CONSTANT_RATE), *training)
+    optimiser = torch.optim.Adam(network.parameters(), CONSTANT_RATE)
+    loop = plain_steps(network, optimiser, *training, CONSTANT_BATCH_SIZE)
     for halves in range(1, 2 * PLANS[-1] + 1):
         start = clock()
-        for _ in range(len(training[1]) // BATCH_SIZE // 2):
+        for _ in range(len(training[1]) // CONSTANT_BATCH_SIZE // 2):
             next(loop)
         seconds += clock() - start
         if reaches_target(network, test):
@@ -132,7 +133,7 @@ def main() -> None:
     for name, figures in runs.items():
         seconds, epochs = zip(*figures, strict=True)
         ratio = f"{our_seconds / statistics.mean(seconds):.2f}"
-        rows.append([name, over_seeds(seconds, ".1f"), over_seeds(epochs, ".1f"), ratio])
+        rows.append([name, over_seeds(seconds, ".1f"), over_seeds(epochs, ".2f"), ratio])
     precision = "bfloat16" if bfloat16_is_faster(torch.device("cpu")) else "float32"
     title = f"Time to {TARGET:.0%}; threads: {torch.get_num_threads()}; ours in {precision}"
     print(table(title, ["loop", "seconds", "epochs", "our time / its time"], rows))

@@ -10,12 +10,11 @@ from torch import nn
 from bayesbound.critics.convolution import fit_paper_cnn
 from bayesbound.critics.protocol import Critic, Design, Model, Task
 from bayesbound.nn.bounds import BayesBoundLoss
-from bayesbound.nn.networks import dense_net
+from bayesbound.nn.networks import LEAST_STEPS, dense_net
 from bayesbound.nn.pixels import as_tensor
 from bayesbound.nn.training import predict, train
 
 _STEPS_PER_ROOT_ROW = {"quick": 4, "default": 8, "thorough": 24}
-_LEAST_STEPS = 60  # batch norm's running statistics need this many to settle
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def _fit(task: Task) -> Model:
         BayesBoundLoss(),
         as_tensor(task.design.dense),
         as_tensor(task.labels),
-        steps=max(_LEAST_STEPS, round(_STEPS_PER_ROOT_ROW[task.effort] * math.sqrt(n_rows))),
+        steps=max(LEAST_STEPS, round(_STEPS_PER_ROOT_ROW[task.effort] * math.sqrt(n_rows))),
         batch_size=256,
         learning_rate=2e-2,
         weight_decay=0.1,

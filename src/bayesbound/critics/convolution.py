@@ -12,7 +12,7 @@ from bayesbound.critics.protocol import Critic, Design, Task
 from bayesbound.errors import InputError
 from bayesbound.nn.bounds import BayesBoundLoss
 from bayesbound.nn.hardware import seeded
-from bayesbound.nn.networks import PaperCNN, conv_net
+from bayesbound.nn.networks import LEAST_STEPS, PaperCNN, conv_net
 from bayesbound.nn.pixels import Pixels, as_tensor, jitter
 from bayesbound.nn.training import predict, train
 
@@ -20,7 +20,6 @@ from bayesbound.nn.training import predict, train
 _PAPER_VISITS = {"quick": 250, "default": 500, "thorough": 900}
 _CONVNET_VISITS = {"quick": 330, "default": 600, "thorough": 1700}
 _CONVNET_WIDTH = {"quick": 16, "default": 32, "thorough": 32}
-_LEAST_STEPS = 60  # batch norm's running statistics need this many to settle
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def _fit(
             loss,
             as_tensor(_images(task.design)),
             as_tensor(task.labels),
-            steps=max(_LEAST_STEPS, round(visits / batch_size)),
+            steps=max(LEAST_STEPS, round(visits / batch_size)),
             batch_size=batch_size,
             learning_rate=learning_rate,
             weight_decay=0.05,

@@ -54,16 +54,14 @@ def _upright_shape(path: Path) -> tuple[int, int] | None:
 
 
 def _decode(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
-    """Return (h, w, 3) uint8, upright, with transparency laid over mid-grey."""
+    """Return upright pixels: (h, w, 3) uint8, or (h, w, 1) float32 from more than 8 bits."""
     try:
         with Image.open(path, formats=_FORMATS) as stored:
             stored.draft(None, (2 * max(shape), 2 * max(shape)))  # JPEG decodes faster, smaller
             picture = ImageOps.exif_transpose(stored)
-            if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-                levels = np.nan_to_num(np.asarray(picture, dtype=float))
-                scale = 255 if picture.mode == "F" and levels.max() <= 1 else 1
-                levels = levels * scale if picture.mode == "F" else levels / 257
-                picture = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+            if picture.mode.startswith(("I", "F")):  # converting these would clip them at 255
+                levels = Image.fromarray(np.nan_to_num(np.asarray(picture, dtype=np.float32)))
+                return np.asarray(resize(levels, shape))[..., None]
             if picture.has_transparency_data:  # on grey, both black and white strokes show
                 ground = Image.new("RGBA", picture.size, (128, 128, 128))
                 picture = Image.alpha_composite(ground, picture.convert("RGBA"))
@@ -80,6 +78,20 @@ def _common_shape(shapes: Counter[tuple[int, int]], size: int | None) -> tuple[i
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
+def _stack(pictures: list[np.ndarray]) -> np.ndarray:
+    """Keep every level if all pictures are deep; else use 8 bits, and one channel for grey."""
+    deep = [picture for picture in pictures if picture.dtype != np.uint8]
+    if len(deep) == len(pictures):
+        return np.stack(pictures)
+    peak = max((picture.max() for picture in deep), default=0)
+    scale = 255 if peak <= 1 else 1 if peak <= 255 else 1 / 257
+    images = np.empty((len(pictures), *pictures[0].shape[:2], 3), np.uint8)
+    for image, picture in zip(images, pictures, strict=True):
+        image[:] = picture if picture.dtype == np.uint8 else (picture * scale).round().clip(0, 255)
+    grey = all((images[..., 0] == images[..., channel]).all() for channel in (1, 2))
+    return images[..., :1].copy() if grey else images
+
+
 def some_names(paths: list[Path], folder: Path) -> str:
     """Name the first few files, for a note."""
     names = ", ".join(path.relative_to(folder).as_posix() for path in paths[:3])
@@ -89,7 +101,7 @@ def some_names(paths: list[Path], folder: Path) -> str:
 def read_pictures(
     folder: Path, files: list[Path], size: int | None
 ) -> tuple[np.ndarray, list[Path], list[str]]:
-    """Return (n, h, w, 1 or 3) uint8 pixels, the files that they came from, and notes."""
+    """Return pixels (n, h, w, 1 or 3), the files that they came from, and notes."""
     with warnings.catch_warnings(), ThreadPoolExecutor() as pool:
         warnings.filterwarnings("ignore", module="PIL")  # odd metadata; damage raises instead
         shapes = Counter(shape for shape in map(_upright_shape, files) if shape)
@@ -106,6 +118,4 @@ def read_pictures(
     if set(shapes) != {shape}:
         sizes = f"{len(shapes):,} sizes" if len(shapes) > 1 else "{}x{}".format(*next(iter(shapes)))
         notes.append(f"Resized the images from {sizes} to {shape[0]}x{shape[1]} pixels.")
-    images = np.stack(list(pixels.values()))
-    grey = all((images[..., 0] == images[..., channel]).all() for channel in (1, 2))
-    return images[..., :1].copy() if grey else images, list(pixels), notes
+    return _stack(list(pixels.values())), list(pixels), notes

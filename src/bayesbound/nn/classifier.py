@@ -129,7 +129,8 @@ class NeuralBoundClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return the softmax of the scores, at a temperature fitted on the held-out rows.
 
-        The bound trains decisions, so the raw outputs are far too sure of themselves.
+        The bound trains decisions, so these are right on average, but say little about which
+        rows are the doubtful ones. `bayesbound.BayesClassifier` gives better probabilities.
         """
         return (self._scores(X) * self._sharpness).softmax(1).numpy()
 

@@ -10,6 +10,7 @@ from bayesbound.errors import InputError
 from bayesbound.nn.pooled_convolution import pooled_convolution
 
 Shape = tuple[int, int, int]  # channels, height, width
+LEAST_STEPS = 60  # of training, for the running statistics of these networks' norms to settle
 
 
 class PaperCNN(nn.Module):
@@ -17,7 +18,8 @@ class PaperCNN(nn.Module):
 
     Two 5x5 convolutions of 10 and 20 channels, dropout, two dense layers and a batch norm. The
     closing sigmoid is applied by `BayesBoundLoss`. The paper leaves open the pooling (here 2x2
-    maxima), the activation (ReLU), the hidden width and the dropout rate.
+    maxima), the activation (ReLU), the hidden width and the dropout rate. Images may also come as
+    (n, h, w) or (n, h, w, c).
 
     >>> PaperCNN(n_outputs=9)(torch.rand(4, 1, 28, 28)).shape
     torch.Size([4, 9])
@@ -51,6 +53,10 @@ class PaperCNN(nn.Module):
         )
 
     def forward(self, images: Tensor) -> Tensor:
+        if images.ndim == 3:
+            images = images[:, None]
+        elif images.ndim == 4 and images.shape[1:] != self.shape == images.movedim(3, 1).shape[1:]:
+            images = images.movedim(3, 1)
         if images.shape[1:] != self.shape:
             raise InputError(
                 f"This network takes images shaped {self.shape}, not {tuple(images.shape[1:])}; "
