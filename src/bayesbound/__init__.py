@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bayesbound.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesbound import decision, nn, problems
+    from bayesbound import decision, gan, nn, problems
     from bayesbound.classifier import BayesClassifier
     from bayesbound.decision import decide
     from bayesbound.estimation.api import estimate
@@ -21,6 +21,7 @@ __all__ = [
     "decide",
     "decision",
     "estimate",
+    "gan",
     "nn",
     "problems",
 ]

@@ -9,6 +9,7 @@ import bayesbound
 from bayesbound.cli.reproduce import reproduce
 from bayesbound.cli.decide import decide
 from bayesbound.cli.exact import exact
+from bayesbound.cli.gan import gan
 from bayesbound.cli.terminal import tell
 from bayesbound.errors import InputError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 
 
+app.add_typer(gan, name="gan")
 app.add_typer(reproduce, name="reproduce")
 
 

@@ -16,6 +16,10 @@ reproduce = typer.Typer(
     rich_markup_mode=None,
 )
 
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="MNIST's four IDX files. Without it, download them once."),
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the figures.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Repeat with seeds 0 to N - 1.")]
 
@@ -49,10 +53,7 @@ def gaussians(
 
 @reproduce.command()
 def mnist(
-    data: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="MNIST's four IDX files. Without it, download them once."),
-    ] = None,
+    data: Data = None,
     out: Out = Path("figures"),
     seeds: Seeds = 3,
     epochs: Annotated[
@@ -73,3 +74,29 @@ def mnist(
     show(experiments.summary(results))
     experiments.draw(results, out)
     tell([f"Wrote {', '.join(experiments.FIGURES.values())} to {out}."])
+
+
+@reproduce.command()
+def gan(
+    data: Data = None,
+    out: Out = Path("figures"),
+    runs: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps every run, to be resumed or reused.")
+    ] = Path("gan-runs"),
+    seeds: Seeds = 3,
+    epochs: Annotated[int, typer.Option(min=1, metavar="N", help="Epochs a full run.")] = 15,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
+) -> None:
+    """Table 1 and Figures 7 and 8: the Bayes GAN against Goodfellow's, each tuned alike."""
+    from bayesbound.data.mnist import load_mnist
+
+    images = load_mnist(data)
+
+    from bayesbound.reproduce import gan as experiments
+
+    _prepare(out, experiments.FIGURES)
+    with progress_bar("Training") as progress:
+        results = experiments.run(images, runs, range(seeds), epochs, device, progress)
+    show(experiments.summary(results))
+    experiments.draw(results, out)
+    tell([f"Wrote {', '.join(experiments.FIGURES)} to {out}."])

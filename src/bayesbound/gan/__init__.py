@@ -1,0 +1,21 @@
+"""The Bayes GAN of the paper's section 4.4, its two rivals, and the Frechet distance."""
+
+from bayesbound.gan.frechet import frechet_distance
+from bayesbound.gan.judge import Score
+from bayesbound.gan.run import Epoch, Run, load_run
+from bayesbound.gan.sampling import sample
+from bayesbound.gan.scoring import score
+from bayesbound.gan.settings import Settings
+from bayesbound.gan.trainer import train
+
+__all__ = [
+    "Epoch",
+    "Run",
+    "Score",
+    "Settings",
+    "frechet_distance",
+    "load_run",
+    "sample",
+    "score",
+    "train",
+]

@@ -1,0 +1,126 @@
+"""The two players, one round between them, and the state that resumes it."""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.swa_utils import update_bn
+
+from bayesbound.gan.networks import Discriminator, Generator
+from bayesbound.gan.objectives import OBJECTIVES
+from bayesbound.gan.pixels import PixelFormat
+from bayesbound.gan.settings import Settings
+from bayesbound.nn.hardware import mixed_precision, seeded
+from bayesbound.nn.training import AdamW
+
+_BETAS = (0.0, 0.99)
+_DISCRIMINATOR_PACE = 2.0  # its learning rate over the generator's
+_AVERAGE_SPAN = 0.1  # the share of the latest steps that the averaged generator remembers
+_AVERAGE_EVERY = 4
+
+
+def standardise(logits: Tensor, *, frozen: bool) -> Tensor:
+    """Batch-normalise the logits of real and generated images together, with no learned scale.
+
+    Apart, both kinds would get mean zero. The generator sees the statistics `frozen`: otherwise
+    it learns to emit a few wild images, whose logits inflate the variance and flatten all others.
+    """
+    variance, mean = torch.var_mean(logits.detach() if frozen else logits, correction=0)
+    return (logits - mean) * (variance + 1e-5).rsqrt()
+
+
+class Game:
+    """A generator, its average over recent steps, a discriminator and their optimisers."""
+
+    def __init__(
+        self, images: np.ndarray, pixels: PixelFormat, settings: Settings, device: torch.device
+    ) -> None:
+        self.images = torch.from_numpy(images)  # uint8 (n, h, w, c), in random order
+        self.pixels, self.settings, self.device = pixels, settings, device
+        self.objective = OBJECTIVES[settings.objective]
+        with seeded(settings.seed):
+            self.generator = Generator(pixels, settings.width).to(device)
+            self.discriminator = Discriminator(pixels, settings.width).to(device)
+        self.generator.start_from(pixels.encode(self.images[:1000]).mean((0, 2, 3)))
+        self.average = copy.deepcopy(self.generator).requires_grad_(False).eval()
+        self.steps = torch.zeros((), dtype=torch.int64)
+        self._weights: list[Tensor] = list(self.generator.parameters())
+        self._mean_weights: list[Tensor] = list(self.average.parameters())
+        self._generator_adam = AdamW(self._weights, betas=_BETAS)
+        self._discriminator_adam = AdamW(self.discriminator.parameters(), betas=_BETAS)
+        self._precision = mixed_precision(device)
+
+    def _logits(self, real: Tensor, fake: Tensor, *, for_generator: bool) -> Tensor:
+        with self._precision:
+            if for_generator:
+                with torch.no_grad():
+                    of_real = self.discriminator(real)
+                raw = torch.cat([of_real, self.discriminator(fake)])
+            else:
+                raw = self.discriminator(torch.cat([real, fake.detach()]))
+        logits = raw.float()
+        return standardise(logits, frozen=for_generator) if self.settings.output_norm else logits
+
+    @torch.enable_grad()
+    def step(self, real: Tensor, noise: Tensor) -> Tensor:
+        """Move the discriminator, then the generator. Return the discriminator's loss."""
+        rate = self.settings.learning_rate
+        with self._precision:
+            fake = self.generator(noise)
+        real = real.to(fake.dtype)
+
+        loss = self.objective.discriminator(self._logits(real, fake, for_generator=False))
+        loss.backward()
+        self._discriminator_adam.step(_DISCRIMINATOR_PACE * rate)
+
+        logits = self._logits(real, fake, for_generator=True)
+        self.objective.generator(logits).backward(inputs=self._weights)
+        self._generator_adam.step(rate)
+
+        self.steps += 1
+        return loss.detach()
+
+    @torch.no_grad()
+    def _update_average(self, new_steps: int) -> None:
+        share = new_steps / (new_steps + _AVERAGE_SPAN * int(self.steps))
+        torch._foreach_lerp_(self._mean_weights, self._weights, share)
+
+    def play_epoch(
+        self, epoch: int, progress: Callable[[float], None] = lambda share: None
+    ) -> float:
+        """Pass once over the images. Return the discriminator's mean loss.
+
+        All chance comes from the seed and the epoch's number, so resuming needs no random state.
+        """
+        seed = np.random.SeedSequence([self.settings.seed, epoch]).generate_state(1)
+        chance = torch.Generator().manual_seed(int(seed[0]))
+
+        def noise(count: int) -> Tensor:
+            return torch.randn(count, self.generator.latent, generator=chance).to(self.device)
+
+        size = min(self.settings.batch_size, len(self.images))
+        order = torch.randperm(len(self.images), generator=chance)
+        batches = order[: len(order) // size * size].view(-1, size)
+        total = torch.zeros((), device=self.device)
+        for done, rows in enumerate(batches, start=1):
+            real = self.pixels.encode(self.images.index_select(0, rows).to(self.device))
+            total += self.step(real, noise(size))
+            if done % _AVERAGE_EVERY == 0 or done == len(batches):
+                self._update_average((done - 1) % _AVERAGE_EVERY + 1)
+                progress(done / len(batches))
+        # Averaged weights give other activations than any live ones did.
+        with self._precision:
+            update_bn([noise(256) for _ in range(8)], self.average)
+        return float(total) / len(batches)
+
+    def state(self) -> dict[str, Tensor]:
+        """Name every tensor that training changes. They are live: copy into them to restore."""
+        state = {"steps": self.steps}
+        for name in ("generator", "average", "discriminator"):
+            state |= getattr(self, name).state_dict(prefix=f"{name}.")
+        for player, adam in enumerate([self._generator_adam, self._discriminator_adam]):
+            slots = (slot for group in adam.groups.values() for _, *own in group for slot in own)
+            state |= {f"adam.{player}.{index}": slot for index, slot in enumerate(slots)}
+        return state

@@ -1,0 +1,102 @@
+"""Pretrained Hugging Face models as feature extractors, by name or from a folder.
+
+Weights load from safetensors only, and code that ships with a model never runs.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from bayesbound.errors import InputError
+from bayesbound.nn.hardware import choose_device
+
+_BATCH_SIZE = 32
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[Any]:
+    """Yield a silent `transformers`, and turn its failures into one sentence."""
+    try:
+        import transformers
+    except ImportError as error:
+        raise InputError(
+            "Pretrained models need the transformers package; install the 'pretrained' extra."
+        ) from error
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield transformers
+    except InputError:
+        raise
+    except Exception as error:  # the hub client, safetensors and each model raise their own types
+        cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
+        fix = (
+            "install the package it needs"
+            if isinstance(error, ImportError)
+            else "give the name or folder of a model with safetensors weights and no custom code"
+        )
+        raise InputError(f"Cannot load the model {name} ({cause}); {fix}.") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_model(name: str, device: torch.device) -> tuple[Any, bool]:
+    """Return a model's body in evaluation mode, and whether its pooling layer is trained."""
+    with _loading(name) as transformers:
+        model, report = transformers.AutoModel.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    # Weights that the file lacks are drawn at random. Classifiers are often saved without a pooler.
+    missing = report["missing_keys"]
+    if untrained := sorted(key for key in missing if "pooler" not in key):
+        raise InputError(f"The model {name} has no weights for {untrained[0]}; choose another.")
+    return model.float().to(device).eval(), not missing
+
+
+class ImageEncoder:
+    """Map uint8 images (n, h, w, c) to a pretrained model's pooled features (n, d).
+
+    Images are resized and normalised as the model's own preprocessor says.
+    """
+
+    def __init__(self, name: str | Path, device: str | torch.device | None = None) -> None:
+        self.name = str(name)
+        self.device = choose_device(device)
+        self.model, self._pooler_is_trained = load_model(self.name, self.device)
+        if self.model.main_input_name != "pixel_values" and not hasattr(self.model, "vision_model"):
+            raise InputError(f"{name} is not an image model; try facebook/dinov2-small.")
+        self.model = getattr(self.model, "vision_model", self.model)
+        with _loading(self.name) as transformers:
+            self.processor = transformers.AutoImageProcessor.from_pretrained(
+                self.name, trust_remote_code=False
+            )
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        if images.dtype != np.uint8 or images.ndim != 4 or not 1 <= images.shape[3] <= 4:
+            raise InputError(
+                f"Got {images.dtype} images shaped {images.shape}; give uint8 images shaped "
+                "(n, h, w, c) with 1 to 4 channels."
+            )
+        starts = range(0, len(images), _BATCH_SIZE)
+        return np.concatenate([self._encode(images[s : s + _BATCH_SIZE]) for s in starts])
+
+    @torch.no_grad()
+    def _encode(self, images: np.ndarray) -> np.ndarray:
+        planes = images[..., 0] if images.shape[3] == 1 else images
+        pictures = [Image.fromarray(plane).convert("RGB") for plane in planes]
+        pixels = self.processor(images=pictures, return_tensors="pt")["pixel_values"]
+        output = self.model(pixel_values=pixels.to(self.device))
+        pooled = output.get("pooler_output") if self._pooler_is_trained else None
+        if pooled is None:
+            hidden = output["last_hidden_state"]  # tokens (n, t, d) or maps (n, d, h, w)
+            pooled = hidden.mean(1 if hidden.ndim == 3 else (2, 3))
+        return pooled.flatten(1).cpu().numpy()
