@@ -25,7 +25,9 @@ class Gaussian:
             raise InputError("Some features are NaN or infinite; drop those rows.")
         mean = rows.mean(axis=0)
         root = (rows - mean) / np.sqrt(len(rows) - 1)
-        return cls(mean, np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root)
+        if len(root) > root.shape[1]:
+            root = np.asarray(np.linalg.qr(root, mode="r"))
+        return cls(mean, root)
 
     @property
     def variance(self) -> float:

@@ -61,6 +61,10 @@ class Generator(nn.Module):
             nn.PixelShuffle(_PATCH),
         )
         _prepare(self)
+        # All pixels of a patch start alike, or a checkerboard lingers. Aitken et al.,
+        # "Checkerboard artifact free sub-pixel convolution".
+        kernels = self.body[-2].get_parameter("weight").detach()
+        kernels.copy_(kernels[:: _PATCH**2].repeat_interleave(_PATCH**2, dim=0))
 
     @torch.no_grad()
     def start_from(self, colour: Tensor) -> None:

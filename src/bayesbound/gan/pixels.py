@@ -66,21 +66,19 @@ def load_images(
     elif size is not None or isinstance(labels, str | Path):
         raise InputError("A size or a label file needs images from a path; resize arrays first.")
     else:
-        found, shape = ImageSet(as_images(source)), np.shape(source)
+        found, shape = ImageSet(as_images(source)), np.asarray(source).shape
 
     count, _, _, channels = found.images.shape
     if channels > 4:
         raise InputError(f"The images have {channels} channels; give grey or colour ones (1 to 4).")
-    if labels is not None and np.shape(labels) != (count,):
-        raise InputError(
-            f"Got labels shaped {np.shape(labels)} for {count:,} images; give one each."
-        )
+    classes = None if labels is None else np.asarray(labels)
+    if classes is not None and classes.shape != (count,):
+        raise InputError(f"Got labels shaped {classes.shape} for {count:,} images; give one each.")
     if shape is not None and len(shape) == 4:
         layout = "hwc" if shape[3] == channels else "chw"
     else:
         layout = "hw" if channels == 1 else "hwc"
-    labels = None if labels is None else np.asarray(labels)
-    return ImageSet(found.images, labels, notes=found.notes), layout
+    return ImageSet(found.images, classes, notes=found.notes), layout
 
 
 def as_bytes(images: np.ndarray, like: np.ndarray | None = None) -> tuple[np.ndarray, list[str]]:

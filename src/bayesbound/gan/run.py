@@ -106,8 +106,9 @@ def write_history(run: Run) -> None:
 
 
 def _epoch_from(record: dict) -> Epoch:
-    score = {k: tuple(v) if isinstance(v, list) else v for k, v in record["score"].items()}
-    return Epoch(**record | {"score": Score(**score)})
+    score = record.pop("score")
+    score.update(real_sizes=tuple(score["real_sizes"]), notes=tuple(score["notes"]))
+    return Epoch(score=Score(**score), **record)
 
 
 def _damaged(folder: Path) -> InputError:

@@ -42,7 +42,7 @@ def score(
     run = load_run(str(generated)) if is_run else None
     found, _ = load_images(real, labels, size)
     images, notes = as_bytes(found.images)
-    is_own = run is not None and run.fingerprint == fingerprint(images, found.labels)
+    is_own = run is not None and run.fingerprint.startswith(fingerprint(images, None))
     if run is None:
         others, _ = load_images(generated, size=size)
         fakes, more_notes = as_bytes(others.images, like=found.images)

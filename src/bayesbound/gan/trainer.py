@@ -38,12 +38,12 @@ _DEFAULT_EPOCHS = (15, 300)  # the least and the most
 
 
 def fingerprint(images: np.ndarray, labels: np.ndarray | None) -> str:
-    """Identify uint8 images and their labels."""
+    """Identify uint8 images and their labels. Without labels, it is a prefix of that with them."""
     digest = hashlib.sha256(np.ascontiguousarray(images).data)
     digest.update(repr(images.shape).encode())
-    if labels is not None:
-        digest.update("\0".join(labels.astype(str)).encode())
-    return digest.hexdigest()
+    if labels is None:
+        return digest.hexdigest()
+    return digest.hexdigest() + hashlib.sha256("\0".join(labels.astype(str)).encode()).hexdigest()
 
 
 def train(
@@ -134,6 +134,8 @@ def advance(
     if run.history:
         restore(run, state)
     (run.folder / GRIDS).mkdir(parents=True, exist_ok=True)
+    for half_written in run.folder.glob(f".[0-9]*.{CHECKPOINT}"):  # left by a kill
+        half_written.unlink()
     save_run(run, state)
     write_history(run)
 
