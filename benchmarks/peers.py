@@ -61,7 +61,8 @@ def dataeval_methods() -> dict:
     from dataeval.core import ber_knn, ber_mst
 
     def run(estimator, prepare, X, y):
-        bounds = estimator(prepare(numeric_columns(X)), y)
+        # One memory layout for every problem, so that the warm-up covers all compiling.
+        bounds = estimator(np.ascontiguousarray(prepare(numeric_columns(X))), y)
         return {"lower": bounds["lower_bound"], "upper": bounds["upper_bound"]}
 
     estimators = {f"ber_knn k={k}": partial(ber_knn, k=k) for k in (1, 5, 10)}
