@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from bayesbound.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesbound import decision, gan, nn, problems
+    from bayesbound import costs, decision, gan, nn, problems
     from bayesbound.classifier import BayesClassifier
     from bayesbound.decision import decide
-    from bayesbound.estimation.api import estimate
-    from bayesbound.estimation.result import BayesErrorResult
+    from bayesbound.api import estimate
+    from bayesbound.comparison import compare
+    from bayesbound.result import BayesErrorResult
     from bayesbound.nn.classifier import NeuralBoundClassifier
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "BayesErrorResult",
     "InputError",
     "NeuralBoundClassifier",
+    "compare",
+    "costs",
     "decide",
     "decision",
     "estimate",
@@ -29,10 +32,11 @@ __all__ = [
 # Names load on first use, so that `decide` and `--help` never pay for PyTorch or scikit-learn.
 _HOMES = {
     "BayesClassifier": "classifier",
-    "BayesErrorResult": "estimation.result",
+    "BayesErrorResult": "result",
     "NeuralBoundClassifier": "nn.classifier",
     "decide": "decision",
-    "estimate": "estimation.api",
+    "estimate": "api",
+    "compare": "comparison",
 }
 
 

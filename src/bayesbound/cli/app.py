@@ -1,5 +1,6 @@
 """The `bayesbound` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -8,9 +9,13 @@ import typer
 import bayesbound
 from bayesbound.cli.reproduce import reproduce
 from bayesbound.cli.decide import decide
+from bayesbound.cli.classify import classify
+from bayesbound.cli.compare import compare
+from bayesbound.cli.estimate import demo, estimate
 from bayesbound.cli.exact import exact
 from bayesbound.cli.gan import gan
 from bayesbound.cli.terminal import tell
+from bayesbound.cli.votes import votes
 from bayesbound.errors import InputError
 
 app = typer.Typer(
@@ -41,12 +46,20 @@ def _root(
     """How good can any classifier get on your data?"""
 
 
+app.command()(estimate)
+app.command()(demo)
+app.command()(compare)
+app.command()(classify)
 app.command()(decide)
 app.command()(exact)
+app.command()(votes)
 
 
 def main() -> None:
     """Run a command. Bad input exits 2 with one sentence."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="bayesbound")
     except (InputError, OSError) as error:

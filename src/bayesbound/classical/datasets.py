@@ -1,0 +1,108 @@
+"""The published estimators by name, and on any validated dataset."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesbound.classical.density import kernel_density
+from bayesbound.classical.moments import bhattacharyya, mahalanobis
+from bayesbound.classical.neighbours import density_ratio, knn, neighbour_posteriors
+from bayesbound.classical.result import ClassicalResult
+from bayesbound.classical.spanning import mst
+from bayesbound.data.dataset import Dataset, random_stream
+from bayesbound.data.features import Features
+from bayesbound.data.identity import first_of_each
+from bayesbound.data.labels import Labels
+from bayesbound.errors import InputError
+from bayesbound.wording import counted, listed
+
+METHODS: dict[str, Callable[..., ClassicalResult]] = {
+    "knn": knn,
+    "mst": mst,
+    "neighbour-posteriors": neighbour_posteriors,
+    "kernel-density": kernel_density,
+    "density-ratio": density_ratio,
+    "bhattacharyya": bhattacharyya,
+    "mahalanobis": mahalanobis,
+}
+
+_MOST_LEVELS = 256
+_COMPONENTS = 128
+
+
+def on_dataset(name: str, dataset: Dataset, **settings: Any) -> ClassicalResult:
+    """Encode the rows that count and run a method. `settings` are its own, such as `k`."""
+    method = METHODS.get(name.lower().replace("_", "-").replace("neighbor", "neighbour"))
+    if method is None:
+        raise InputError(f'There is no method "{name}"; choose from {listed(METHODS, most=9)}.')
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if foreign := settings.keys() - signature(method).parameters.keys():
+        raise InputError(f'The method "{name}" has no setting {listed(foreign)}; leave it out.')
+    notes = list(dataset.notes)
+    chosen = np.arange(len(dataset.rows))
+    if dataset.n_units < len(chosen):
+        shuffled = random_stream(0, dataset.labels, dataset.sets).permutation(len(chosen))
+        chosen = np.sort(shuffled[first_of_each(dataset.units[shuffled])])
+        notes.append("One random row stands for each group, or its neighbours would be its own.")
+    present, codes = np.unique(dataset.labels[chosen], return_inverse=True)
+    if len(present) < 2:
+        raise InputError("The rows that count hold only one class; give more rows or groups.")
+    labels = Labels(codes, tuple(dataset.classes[k] for k in present), ())
+    points = _encode(dataset.features.take(dataset.rows[chosen]), notes)
+    result = method(points, labels, **settings)
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def _encode(features: Features, notes: list[str]) -> np.ndarray:
+    """Return rows of numbers. No step reads the labels."""
+    if features.images is not None:
+        return features.images.reshape(len(features), -1)
+    blocks = [_standardised(features.numbers)]
+    blocks += [_one_hot(codes, notes) for codes in features.categories.T]
+    if features.counts is not None:
+        blocks.append(_components(features.counts, notes))
+    points = np.hstack(blocks, dtype=np.float64)
+    return points if points.shape[1] else np.zeros((len(features), 1))
+
+
+def _standardised(numbers: np.ndarray) -> np.ndarray:
+    """Scale the columns that vary. A missing cell takes the mean, and a mark in a further column."""
+    missing = np.isnan(numbers)
+    marks = missing[:, missing.any(axis=0) & ~missing.all(axis=0)]
+    numbers = numbers.astype(np.float64)
+    low, high = np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+    varies = high > low
+    unit = (numbers[:, varies] - low[varies]) / (high - low)[varies]
+    scaled = (unit - np.nanmean(unit, axis=0)) / np.nanstd(unit, axis=0)
+    return np.hstack([np.nan_to_num(scaled), marks])
+
+
+def _one_hot(codes: np.ndarray, notes: list[str]) -> np.ndarray:
+    levels, uses = np.unique(codes, return_counts=True)
+    if len(levels) > _MOST_LEVELS:
+        rare = counted(len(levels) - _MOST_LEVELS, "rare level")
+        notes.append(f"{rare} of a category with {len(levels):,} were treated as one.")
+    return codes[:, None] == levels[np.argsort(-uses, kind="stable")[:_MOST_LEVELS]]
+
+
+def _components(counts: sparse.csr_array, notes: list[str]) -> np.ndarray:
+    """Return the leading directions of sparse columns weighted by rarity, in rows of equal length."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    uses = np.bincount(counts.indices, minlength=counts.shape[1])
+    shared = np.flatnonzero(uses >= 2)
+    if not len(shared):
+        return np.empty((counts.shape[0], 0))
+    weighted = counts[:, shared].astype(np.float64)
+    rarity = 1 + np.log(counts.shape[0] / uses[shared])
+    weighted.data = np.sign(weighted.data) * np.log1p(abs(weighted.data)) * rarity[weighted.indices]
+    weighted = normalize(weighted)
+    size = min(_COMPONENTS, *weighted.shape)
+    axes = randomized_svd(weighted, size, n_iter=2, random_state=0)[2]
+    notes.append(f"Text and sparse columns were reduced to {counted(size, 'direction')}.")
+    return normalize(weighted @ axes.T) * np.sqrt(size)

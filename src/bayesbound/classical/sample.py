@@ -1,0 +1,109 @@
+"""Validated rows as distinct points with class counts, whatever the order of the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesbound.classical.kernels import row_hashes
+from bayesbound.classical.result import ClassicalResult
+from bayesbound.costs import as_floats
+from bayesbound.data.labels import Labels, read_labels
+from bayesbound.errors import InputError
+from bayesbound.wording import counted
+
+_MOST_DENSE_CELLS = 2**28
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`points` is ordered by a hash of the coordinates, which knows nothing of the labels."""
+
+    points: np.ndarray  # (m, d) float32 or float64
+    counts: sparse.csr_array  # (m, classes) rows at each point
+    sizes: np.ndarray  # (m,) their totals
+    unit: float  # what the user's coordinates were divided by
+    classes: tuple[Any, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def chance(self) -> float:
+        """The largest Bayes error that so many classes can have."""
+        return 1 - 1 / len(self.classes)
+
+    def result(
+        self,
+        method: str,
+        lower: float,
+        upper: float,
+        *,
+        estimate: float | None = None,
+        notes: tuple[str, ...] = (),
+        **settings: float,
+    ) -> ClassicalResult:
+        return ClassicalResult(
+            method=method,
+            lower=float(np.clip(lower, 0, min(upper, self.chance))),
+            upper=float(upper),
+            estimate=estimate,
+            settings=tuple(settings.items()),
+            classes=self.classes,
+            n_rows=self.n_rows,
+            notes=(*self.notes, *notes),
+        )
+
+
+def read_sample(X: Any, y: Any) -> Sample:
+    """Take numbers as they are, flattening images, and gather identical rows."""
+    values, unit = _numbers(X)
+    labels = y if isinstance(y, Labels) else read_labels(y)
+    if len(labels.codes) != len(values):
+        raise InputError(
+            f"There are {counted(len(values), 'row')} but {len(labels.codes):,} labels; "
+            "give one for each row."
+        )
+    multipliers = np.random.PCG64(0).random_raw(values.shape[1]) | np.uint64(1)
+    hashes = row_hashes(values.view(f"u{values.itemsize}"), multipliers)
+    rows = np.flatnonzero(labels.codes >= 0)
+    rows = rows[np.argsort(hashes[rows])]
+    fresh = np.append(True, hashes[rows[1:]] != hashes[rows[:-1]])
+    repeats = np.flatnonzero(~fresh)
+    fresh[repeats] = (values[rows[repeats]] != values[rows[repeats - 1]]).any(axis=1)
+    at = np.cumsum(fresh) - 1
+    counts = sparse.csr_array(
+        (np.ones(len(rows)), (at, labels.codes[rows])), shape=(at[-1] + 1, len(labels.classes))
+    )
+    return Sample(values[rows[fresh]], counts, np.bincount(at), unit, labels.classes, labels.notes)
+
+
+def _numbers(X: Any) -> tuple[np.ndarray, float]:
+    if sparse.issparse(X):
+        if np.prod(X.shape, dtype=float) > _MOST_DENSE_CELLS:
+            raise InputError(
+                f"The sparse matrix of shape {X.shape} is too large to fill in; reduce its "
+                "columns first, for example with TruncatedSVD."
+            )
+        X = X.toarray()
+    if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
+        X = as_floats(X, "features")
+    if X.ndim == 0 or X.size == 0:
+        raise InputError(f"X has shape {X.shape}; give at least two rows and one column.")
+    dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    values = np.asarray(X, dtype).reshape(len(X), -1)
+    largest = float(np.maximum(values.max(), -values.min()))
+    if not np.isfinite(largest):
+        row = int(np.isfinite(values).all(axis=1).argmin())
+        raise InputError(
+            f"Row {row} of X (counting from 0) has a missing or infinite value; fill it in, or "
+            "use `estimate --method`, which does."
+        )
+    # Squares of extreme values would overflow or vanish; a power of two rescales them exactly.
+    unit = 1.0 if 1e-60 < largest < 1e60 else 2.0 ** (int(np.frexp(largest)[1]) - 1)
+    values = values if unit == 1 else values / unit
+    # Adding 0 turns -0 into 0, so that equal rows have equal bits.
+    return np.add(values, dtype(0), order="C"), unit
