@@ -7,12 +7,12 @@ from bayesbound.errors import InputError
 
 if TYPE_CHECKING:
     from bayesbound import costs, decision, gan, nn, problems
-    from bayesbound.classifier import BayesClassifier
-    from bayesbound.decision import decide
     from bayesbound.api import estimate
+    from bayesbound.classifier import BayesClassifier
     from bayesbound.comparison import compare
-    from bayesbound.result import BayesErrorResult
+    from bayesbound.decision import decide
     from bayesbound.nn.classifier import NeuralBoundClassifier
+    from bayesbound.result import BayesErrorResult
 
 __all__ = [
     "BayesClassifier",

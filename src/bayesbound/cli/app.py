@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 import bayesbound
-from bayesbound.cli.reproduce import reproduce
-from bayesbound.cli.decide import decide
 from bayesbound.cli.classify import classify
 from bayesbound.cli.compare import compare
+from bayesbound.cli.decide import decide
 from bayesbound.cli.estimate import demo, estimate
 from bayesbound.cli.exact import exact
 from bayesbound.cli.gan import gan
+from bayesbound.cli.reproduce import reproduce
 from bayesbound.cli.terminal import tell
 from bayesbound.cli.votes import votes
 from bayesbound.errors import InputError

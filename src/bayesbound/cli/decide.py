@@ -53,9 +53,8 @@ def decide(
     A cell of the cost file may name a column of PROBS, such as 'amount' or '0.9*amount', for
     costs that differ by row. A column of the cost file that is no class is an extra action.
     """
-    import numpy as np
-
     from bayesbound import decision
+    from bayesbound.cli.decided import decided, tally
     from bayesbound.costs import describe_costs, resolve_costs, resolve_priors
     from bayesbound.data.cost_files import costs_from_options
     from bayesbound.data.files import find_column, read_table
@@ -93,14 +92,7 @@ def decide(
         notes.append(
             "Priors: " + ", ".join(f'"{k}" from {a:.3g} to {b:.3g}' for k, a, b in moves) + "."
         )
-    chosen = decision.decide(posterior, matrix, found.classes)
-    expected = decision.action_costs(posterior, matrix)[np.arange(len(chosen)), chosen]
-
+    results = decided(posterior, matrix)
     kept = copied or [name for name in others if name not in found.columns]
-    results = (np.array(matrix.actions, dtype=object)[chosen], expected.round(12))
-    write_csv(
-        {name: table.cells[name] for name in kept} | dict(zip(_RESULTS, results, strict=True)), out
-    )
-    counts = zip(matrix.actions, np.bincount(chosen), strict=False)
-    tally = ", ".join(f'{count:,} "{action}"' for action, count in counts if count)
-    tell([*notes, f"Decided {tally}; the expected cost per row is {expected.mean():.6g}."])
+    write_csv({name: table.cells[name] for name in kept} | results, out)
+    tell([*notes, tally(results, matrix)])

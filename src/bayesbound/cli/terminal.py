@@ -4,10 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-
-def plain(text: str) -> str:
-    """Spell out control characters, so that text from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+from bayesbound.wording import plain
 
 
 def show(text: str) -> None:

@@ -110,8 +110,3 @@ def examples(texts: Sequence[str], most: int = 3) -> str:
     """Quote the first few texts, shortened, for a message."""
     shown = [repr(text if len(text) <= 40 else text[:37] + "...") for text in texts[:most]]
     return ", ".join(shown) + (", ..." if len(texts) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bayesbound.data.cells import counted
 from bayesbound.data.grid import SAMPLE_ROWS, Row, filled_rows
 from bayesbound.data.numerals import is_number
 from bayesbound.data.table_limits import MAX_LINE
+from bayesbound.wording import counted
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is the rarer inside a cell
 _RARE_SEPARATORS = "\x01\x1f^~ :"

@@ -8,12 +8,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from bayesbound.data.cells import counted, examples, is_placeholder, unique_names, unpadded
+from bayesbound.data.cells import examples, is_placeholder, unique_names, unpadded
 from bayesbound.data.headers import guess_header, is_second_header, is_value
 from bayesbound.data.numerals import decimal_mark, typed_cells
 from bayesbound.data.table import Table
 from bayesbound.data.table_limits import check_shape
 from bayesbound.errors import InputError
+from bayesbound.wording import counted
 
 Row = tuple[int, list[str]]  # the line on which a row starts, from 1, and its cells
 

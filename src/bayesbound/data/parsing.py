@@ -12,7 +12,6 @@ from math import isfinite, isnan
 import numpy as np
 
 from bayesbound.data.cells import (
-    counted,
     examples,
     factorize,
     is_missing_word,
@@ -31,6 +30,7 @@ from bayesbound.data.numerals import (
 )
 from bayesbound.data.table import Column, Kind
 from bayesbound.errors import InputError
+from bayesbound.wording import counted
 
 __all__ = ["as_numbers", "is_missing_word", "parse_column"]
 

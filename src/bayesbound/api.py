@@ -1,0 +1,148 @@
+"""`estimate`: from the user's data to a result."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesbound.costs import describe_costs
+from bayesbound.critics.protocol import Effort
+from bayesbound.data.copies import Copies
+from bayesbound.data.dataset import build_dataset, check_length, lookup
+from bayesbound.data.features import Features
+from bayesbound.data.frames import as_table
+from bayesbound.data.inputs import as_source, read_column
+from bayesbound.data.table import Table
+from bayesbound.errors import InputError
+from bayesbound.estimation.analysis import Analysis, Settings, analyse, as_seed
+from bayesbound.estimation.figures import figures_of
+from bayesbound.insights.columns import reliances
+from bayesbound.insights.curve import learning_curve
+from bayesbound.insights.drift import labels_drift, predict_forward
+from bayesbound.insights.examples import pick_examples
+from bayesbound.insights.ledger import write_ledger
+from bayesbound.insights.metrics import confused_pairs, confusion_matrix, measure
+from bayesbound.insights.panel import score_critics
+from bayesbound.result import BayesErrorResult
+
+
+def estimate(
+    X: Any,
+    y: Any,
+    costs: Any = None,
+    priors: Any = None,
+    groups: Any = None,
+    confidence: float = 0.95,
+    effort: Effort = "default",
+    critics: Any = None,
+    random_state: Any = 0,
+    *,
+    drop: Sequence[str | int] = (),
+    keep: Sequence[str | int] = (),
+    classes: Sequence[Any] | None = None,
+    copies: Copies = "auto",
+    exact_labels: bool = False,
+    time: Any = None,
+    embed: str | None = None,
+    jobs: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> BayesErrorResult:
+    """Estimate the least error any classifier can reach on this data, and bound it.
+
+    Args:
+        X: an array, a sparse matrix, a pandas or Polars frame, a list of texts, or images shaped
+            (n, h, w) or (n, h, w, c).
+        y: one label of any type for each row, or the name of a column of `X`.
+        costs: `costs[true][predicted]` as an array in sorted class order, a nested mapping or a
+            labelled frame; or "absolute" or `bb.costs.within(t)` for ordered labels.
+        priors: the class shares to plan for: "balanced", a sequence or a mapping.
+        groups: each row's subject, or a column name. A group counts once and is never split.
+        confidence: of each one-sided bound.
+        effort: "quick", "default" or "thorough".
+        critics: names of built-in critics to use, and scikit-learn classifiers to add.
+        random_state: the same seed and data give the same result.
+        drop, keep: columns by name or position from 1, to leave out or to use.
+        classes: use only the rows of these classes.
+        copies: whether identical rows count once ("group"), all count ("keep"), or "auto".
+        exact_labels: take every distinct label as a class, however it is spelt.
+        time: each row's date or sequence number, or a column name, to measure drift along.
+            False never measures it.
+        embed: a Hugging Face model, by name or folder, that adds features for text or images.
+        jobs: cores to use; all by default.
+        progress: called with the share of the work done.
+
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.integers(2, size=2_000)
+    >>> result = estimate(rng.normal(2 * y), y, critics="lda")  # the truth is 0.159
+    >>> 0.14 < result.estimate < result.upper < 0.2
+    True
+    """
+    settings = Settings(confidence, effort, critics, as_seed(random_state), jobs, progress)
+    source = as_source(X)
+    dataset = build_dataset(
+        source,
+        y,
+        groups=groups,
+        drop=drop,
+        keep=keep,
+        classes=classes,
+        copies=copies,
+        exact_labels=exact_labels,
+        seed=settings.seed,
+    )
+    clock = (
+        time
+        if time is None or time is False
+        else _read_times(source, time, len(dataset.all_labels))
+    )
+    if embed is not None:
+        from bayesbound.embedding import with_embeddings
+
+        dataset = with_embeddings(dataset, embed)
+    return BayesErrorResult(**result_fields(analyse(dataset, costs, priors, settings), clock))
+
+
+def result_fields(analysis: Analysis, clock: Any, columns_measured: int = 3) -> dict[str, Any]:
+    """Work out everything that a result holds. `clock` is False, None, or times and their name."""
+    dataset, objective = analysis.dataset, analysis.objective
+    figures, ledger = figures_of(analysis), write_ledger(analysis)
+    if clock is None and labels_drift(ledger):
+        clock = np.arange(len(ledger.labels), dtype=float), None
+    leaned_on = reliances(analysis, columns_measured) if figures.signal else ()
+    grouped = dataset.n_units < len(dataset.rows)
+    return vars(figures) | {
+        "classes": dataset.classes,
+        "n_rows": len(dataset.rows),
+        "n_rows_read": len(dataset.all_labels),
+        "n_groups": dataset.n_units if grouped else None,
+        "features": dataset.description,
+        "costs": None
+        if objective.is_error_rate
+        else describe_costs(objective.costs, dataset.classes),
+        "priors": None if objective.priors is None else tuple(objective.priors.tolist()),
+        "effort": analysis.settings.effort,
+        "seed": analysis.settings.seed,
+        "notes": (*dataset.notes, *analysis.run.notes),
+        "metrics": measure(ledger),
+        "curve": learning_curve(analysis, figures.achieved, figures.estimate),
+        "confusions": confused_pairs(confusion_matrix(ledger, figures.estimate), dataset.classes),
+        "reliances": leaned_on,
+        "drift": predict_forward(analysis, ledger, *clock) if clock else None,
+        "examples": pick_examples(ledger, dataset, [reliance.column for reliance in leaned_on]),
+        "critics": score_critics(analysis),
+        "posterior": ledger.posterior,
+        "ledger": ledger,
+    }
+
+
+def _read_times(source: Table | Features, time: Any, n_rows: int) -> tuple[np.ndarray, str]:
+    names: list[str] = []
+    cells = lookup(source, time, "--time", names)
+    check_length(cells, n_rows, "times")
+    name = names[0] if names else "time"
+    column = read_column(as_table({name: cells}), name)
+    if column.kind not in ("number", "date") or len(np.unique(column.values)) < 2:
+        raise InputError(
+            f'"{name}" cannot order the rows; --time needs dates or numbers that vary.'
+        )
+    return column.values.astype(float), name

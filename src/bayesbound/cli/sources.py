@@ -1,0 +1,67 @@
+"""What the panel's commands share: reading a data file, and printing a result."""
+
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bayesbound.cli.decision_options import split_names
+from bayesbound.cli.terminal import show
+from bayesbound.data.files import read_table
+from bayesbound.data.images import ImageSet, is_image_source, read_images
+from bayesbound.data.table import Table
+from bayesbound.errors import InputError
+from bayesbound.insights.headroom import Headroom
+from bayesbound.insights.verdict import Verdict
+from bayesbound.report.text import render_text
+from bayesbound.result import BayesErrorResult, as_json
+from bayesbound.wording import listed
+
+
+def read_source(
+    path: Path, *, labels: Path | None = None, size: int | None = None, **options: Any
+) -> Table | ImageSet:
+    """Read images if the path holds them, else a table with the given file options."""
+    if is_image_source(path):
+        return read_images(path, labels=labels, size=size)
+    if labels is not None or size is not None:
+        raise InputError(f"--labels and --size are for images, and {path} is not a set of images.")
+    return read_table(path, **options)
+
+
+def column_specs(options: list[str] | None, source: Table | ImageSet) -> list[str]:
+    """Split repeated, comma-separated options. A column's own name may hold a comma."""
+    whole = source.cells if isinstance(source, Table) else ()
+    return [
+        spec for text in options or [] for spec in ([text] if text in whole else split_names(text))
+    ]
+
+
+def target_of(table: Table, target: str | None) -> str:
+    if target is None:
+        choices = listed(table.cells, most=12) if table.has_header else "a position from 1"
+        raise InputError(f"Name the column of labels with --target: first, last, or {choices}.")
+    return target
+
+
+def check_distinct(outputs: Sequence[Path | None]) -> None:
+    paths = [path.resolve() for path in outputs if path is not None]
+    if len(set(paths)) < len(paths):
+        raise InputError("Two outputs have the same path; give each its own.")
+
+
+def print_result(
+    result: BayesErrorResult,
+    json_wanted: bool,
+    verdict: Verdict | None = None,
+    headroom: Headroom | None = None,
+) -> None:
+    if json_wanted:
+        asked = {"verdict": verdict, "headroom": headroom}
+        answers = {key: as_json(answer) for key, answer in asked.items() if answer is not None}
+        print(json.dumps(result.to_dict() | answers, indent=2))
+    else:
+        width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
+        show(render_text(result, verdict, headroom, width))

@@ -1,0 +1,99 @@
+"""`compare`: can anything tell two samples apart?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesbound.api import result_fields
+from bayesbound.confidence import betting_p_value
+from bayesbound.critics.protocol import Effort
+from bayesbound.data.copies import Copies
+from bayesbound.data.dataset import Dataset, build_dataset
+from bayesbound.data.identifiers import is_identifier
+from bayesbound.data.inputs import as_source, read_column, source_rows
+from bayesbound.data.joining import join_sources
+from bayesbound.data.selection import column_names
+from bayesbound.data.table import Table
+from bayesbound.errors import InputError
+from bayesbound.estimation.analysis import FEWEST_UNITS, Settings, analyse, as_seed
+from bayesbound.estimation.certificate import chain_losses
+from bayesbound.result import Comparison
+from bayesbound.wording import counted, listed
+
+
+def compare(
+    a: Any,
+    b: Any,
+    *,
+    groups: Any = None,
+    confidence: float = 0.95,
+    effort: Effort = "default",
+    critics: Any = None,
+    random_state: Any = 0,
+    drop: Sequence[str | int] = (),
+    keep: Sequence[str | int] = (),
+    copies: Copies = "auto",
+    embed: str | None = None,
+    jobs: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Comparison:
+    """Measure how well any classifier can tell rows of `a` from rows of `b`, on equal priors.
+
+    The samples are two tables, two sparse matrices or two sets of images, of any sizes. An error
+    of 1/2 means that they are alike. The options are those of `estimate`; rows are numbered
+    through `a` and then `b`.
+    """
+    settings = Settings(confidence, effort, critics, as_seed(random_state), jobs, progress)
+    sides = as_source(a), as_source(b)
+    sizes = [source_rows(side) for side in sides]
+    if min(sizes) < FEWEST_UNITS:
+        raise InputError(f"Each sample needs {FEWEST_UNITS} rows, but they have {listed(sizes)}.")
+    source, notes = join_sources(*sides), []
+    if isinstance(source, Table):
+        # Each file may number its own rows, which would no longer be unique once they are joined.
+        chosen = {*column_names(source, keep, "--keep"), *column_names(source, drop, "--drop")}
+        if counters := [n for n in source.cells if n not in chosen and _identifies(sides, n)]:
+            drop = column_names(source, drop, "--drop")
+            keep = column_names(source, keep, "--keep")
+            source = replace(
+                source, cells={n: c for n, c in source.cells.items() if n not in counters}
+            )
+            notes.append(f"Left out {listed(counters)} (an identifier); --keep brings one back.")
+    labels = np.repeat(["A", "B"], sizes)
+    dataset = build_dataset(
+        source, labels, groups=groups, drop=drop, keep=keep, copies=copies, seed=settings.seed
+    )
+    copied = _shared_rows(dataset)
+    if embed is not None:
+        from bayesbound.embedding import with_embeddings
+
+        dataset = with_embeddings(dataset, embed)
+
+    analysis = analyse(dataset, None, "balanced", settings)
+    found = result_fields(analysis, clock=False, columns_measured=10)
+    objective = analysis.objective
+    actions = objective.decide(objective.posterior(analysis.run.chain))
+    warm_up, losses = chain_losses(analysis.blocks, actions, objective)
+    if copied:
+        notes.append(f"{counted(copied, 'row of B is', 'rows of B are')} a copy of a row of A.")
+    return Comparison(
+        **found | {"notes": (*notes, *found["notes"])},
+        p_value=betting_p_value(losses, 0.5, confidence, warm_up) if len(losses) else 1.0,
+        total_variation=max(0.0, 1 - 2 * found["estimate"]),
+        total_variation_floor=max(0.0, 1 - 2 * found["upper"]),
+        copied_rows=copied,
+    )
+
+
+def _identifies(sides: Sequence[Any], name: str) -> bool:
+    return all(
+        name in side.cells and is_identifier(read_column(side, name), np.arange(side.n_rows))
+        for side in sides
+    )
+
+
+def _shared_rows(dataset: Dataset) -> int:
+    sets, in_b = dataset.sets[dataset.stand_ins], dataset.all_labels == 1
+    return int(np.isin(sets[in_b], sets[~in_b]).sum())

@@ -1,0 +1,198 @@
+"""Kernel regression whose metric is learned from its own gradients.
+
+Radhakrishnan, Beaglehole, Pandit and Belkin, "Mechanism for feature learning in neural networks
+and backpropagation-free machine learning models" (recursive feature machines). A subset of the rows
+serves as centres, which keeps the cost linear in the rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bayesbound.critics.protocol import Critic, Design, Task
+from bayesbound.critics.screening import indicators, telling_columns
+from bayesbound.critics.softmax import fit_softmax, held_out, log_shares
+
+_RIDGES = (30.0, 6.0, 1.2, 0.25, 0.05, 0.01)
+_WEAK = 0.007
+_SEARCH_CENTRES = 160
+_SEARCH_ROWS = 8_000
+_MOST_ROWS = 30_000
+_ROUNDS = {"quick": 2, "default": 4, "thorough": 8}
+_CENTRES = {"quick": 600, "default": 1_500, "thorough": 3_000}
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    """exp(-r) or exp(-r^2), with r the distance between rows after multiplying by `metric`."""
+
+    metric: np.ndarray
+    smooth: bool
+
+    def between(self, rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the kernel and its exponent, each (rows, centres)."""
+        rows, centres = rows @ self.metric, centres @ self.metric
+        exponent = rows @ (-2 * centres.T)
+        exponent += np.einsum("nd,nd->n", rows, rows)[:, None]
+        exponent += np.einsum("nd,nd->n", centres, centres)
+        # The upper limit keeps products of kernels clear of subnormal floats, which are slow.
+        np.clip(exponent, 0, 20 if self.smooth else 400, out=exponent)
+        if not self.smooth:
+            np.sqrt(exponent, out=exponent)
+        values = np.negative(exponent)
+        return np.exp(values, out=values), exponent
+
+    def whitener(self, centres: np.ndarray) -> np.ndarray:
+        """Return W such that the kernel to the centres, times W, has the kernel's inner product."""
+        gram = self.between(centres, centres)[0].astype(np.float64)
+        np.fill_diagonal(gram, 1.003)
+        return _inverse_root(gram)
+
+
+@dataclass(frozen=True)
+class _Machine:
+    kernel: _Kernel
+    centres: np.ndarray
+    weights: np.ndarray
+    offset: np.ndarray
+
+    def scores(self, design: Design) -> np.ndarray:
+        chunks = np.array_split(design.dense, len(design.dense) // 1024 + 1)
+        parts = [self.kernel.between(chunk, self.centres)[0] @ self.weights for chunk in chunks]
+        return np.concatenate(parts) + self.offset
+
+
+@dataclass(frozen=True)
+class _Trial:
+    loss: float
+    ridge: float
+    kernel: _Kernel
+    gradient_products: np.ndarray | None = None
+
+
+def _fit(task: Task) -> _Machine:
+    values, labels = task.design.dense[:_MOST_ROWS], task.labels[:_MOST_ROWS]
+    best = _search(values[:_SEARCH_ROWS], labels[:_SEARCH_ROWS], task)
+    # A small ridge means little noise, and then more centres pay.
+    n_centres = int(len(values) / (2 + 4 * best.ridge))
+    n_centres = min(max(n_centres, _SEARCH_CENTRES), _CENTRES[task.effort])
+    centres = _centres(values, n_centres)
+    whitener = best.kernel.whitener(centres)
+    features = best.kernel.between(values, centres)[0] @ whitener
+    mean = features.mean(axis=0)
+    features -= mean
+
+    curvature = 1 / task.n_classes
+    penalty = 1.5 * best.ridge * curvature**2
+    hessian = curvature / 2 * (features.T @ features).astype(np.float64)
+    hessian[np.diag_indices_from(hessian)] += penalty + 1e-6 * hessian.diagonal().max()
+    root = _inverse_root(hessian)
+    offset, unit = log_shares(labels, task.n_classes), np.float32((curvature * len(labels)) ** -0.5)
+    weights = fit_softmax(
+        lambda w: features @ (root @ w[:-1]) + unit * w[-1],
+        lambda residual: np.vstack([root.T @ (features.T @ residual), unit * residual.sum(axis=0)]),
+        lambda w: np.vstack([penalty * (root.T @ (root @ w[:-1])), 0 * w[-1]]),
+        np.zeros((len(centres) + 1, task.n_classes), dtype=np.float32),
+        labels,
+        offset,
+        iterations=20,
+    )
+    slopes = root @ weights[:-1]
+    offset = offset + unit * weights[-1] - mean @ slopes
+    return _Machine(best.kernel, centres, whitener @ slopes, offset)
+
+
+def _search(values: np.ndarray, labels: np.ndarray, task: Task) -> _Trial:
+    """Learn the metric, then choose the kernel's shape and width, by least squares."""
+    targets = indicators(labels, task.n_classes)
+    targets -= targets.mean(axis=0)
+    if task.n_classes == 2:
+        targets = targets[:, :1]
+    centres = _centres(values[: held_out(len(values))], _SEARCH_CENTRES)
+
+    def attempt(metric: np.ndarray) -> _Trial:
+        spread = max(np.sqrt(2 * (values @ metric).var(axis=0).sum()), 1e-6)
+        kernel = _Kernel((metric / spread).astype(np.float32), smooth=False)
+        return _try(kernel, values, targets, centres, learn=True)
+
+    every = np.eye(values.shape[1])
+    trials = [attempt(every)]
+    if len(telling := telling_columns(task, most=64)) < len(every):
+        trials.append(attempt(every[:, telling]))
+    latest = min(trials, key=lambda trial: trial.loss)
+    for _ in range(_ROUNDS[task.effort]):
+        assert latest.gradient_products is not None
+        strengths, axes = np.linalg.eigh(latest.gradient_products)
+        # Weak directions are mostly noise, and in numbers they would blur the distances.
+        strong = strengths >= _WEAK * strengths.max()
+        strengths = np.maximum(strengths[strong] / max(strengths.max(), 1e-30) - _WEAK, 1e-9)
+        previous, latest = latest, attempt(axes[:, strong] * np.sqrt(strengths))
+        trials.append(latest)
+        if latest.loss > previous.loss:
+            break
+
+    learned = min(trials, key=lambda trial: trial.loss).kernel
+    worse = np.inf
+    for sharpness in (0.7, 1.6, 3.6, 8.0):
+        kernel = _Kernel(learned.metric * np.float32(sharpness), smooth=True)
+        trials.append(_try(kernel, values, targets, centres, learn=False))
+        if trials[-1].loss > worse:
+            break
+        worse = 1.01 * trials[-1].loss
+    return min(trials, key=lambda trial: trial.loss)
+
+
+def _try(
+    kernel: _Kernel, values: np.ndarray, targets: np.ndarray, centres: np.ndarray, learn: bool
+) -> _Trial:
+    """Fit ridge regression at each strength, and score it on the last rows."""
+    cut = held_out(len(values))
+    similarity, distance = kernel.between(values, centres)
+    whitener = kernel.whitener(centres)
+    features = similarity @ whitener
+    features -= features[:cut].mean(axis=0)
+    gram = (features[:cut].T @ features[:cut]).astype(np.float64)
+    moments = features[:cut].T @ targets[:cut]
+
+    trial, weights = _Trial(np.inf, 0.0, kernel), moments
+    for ridge in _RIDGES:
+        solution = lapack.dposv(gram + ridge * np.eye(len(gram)), moments)[1].astype(np.float32)
+        loss = float(np.mean((features[cut:] @ solution - targets[cut:]) ** 2))
+        if loss > trial.loss * 1.005:
+            break
+        if loss < trial.loss:
+            trial, weights = _Trial(loss, ridge, kernel), solution
+    if not learn:
+        return trial
+
+    # The mean outer product of the fitted function's gradients, on rows that are not centres.
+    probes = slice(-1_500, None)
+    slopes = similarity[probes] / np.maximum(distance[probes], 1e-2) * (distance[probes] > 1e-2)
+    coefficients = whitener @ weights
+    if coefficients.shape[1] > 6:
+        left, sizes, _ = np.linalg.svd(coefficients, full_matrices=False)
+        coefficients = left[:, :6] * sizes[:6]
+    products = np.zeros((values.shape[1], values.shape[1]))
+    for column in coefficients.T:
+        gradients = (
+            slopes @ (column[:, None] * centres) - (slopes @ column)[:, None] * values[probes]
+        )
+        products += gradients.T @ gradients
+    squared = kernel.metric @ kernel.metric.T
+    return replace(trial, gradient_products=squared @ products @ squared)
+
+
+def _centres(values: np.ndarray, count: int) -> np.ndarray:
+    """Return the first distinct rows."""
+    keys = values[: 4 * count] @ np.random.default_rng(0).random(values.shape[1])
+    return values[np.sort(np.unique(keys.round(9), return_index=True)[1])[:count]]
+
+
+def _inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """Return R with R' M R = I, for a positive definite M."""
+    inverse = lapack.dtrtri(np.linalg.cholesky(matrix).T)[0]
+    return np.where(np.abs(inverse) < 1e-12, 0, inverse).astype(np.float32)
+
+
+KERNEL = Critic("kernel", _fit)

@@ -1,0 +1,107 @@
+"""Which critics sit on the panel for a dataset."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from bayesbound.critics.external import External
+from bayesbound.critics.protocol import Critic, Effort
+from bayesbound.data.features import Features
+from bayesbound.errors import InputError
+from bayesbound.wording import listed
+
+# Each name's module, dearest first so that the cores finish together. A module loads only when
+# its critic is chosen, which spares small jobs the start-up of PyTorch and Numba.
+_HOMES = {
+    "convnet": "convolution",
+    "paper-cnn": "convolution",
+    "network": "network",
+    "bound": "bound",
+    "kernel": "kernel",
+    "trees": "boosting",
+    "forest": "forest",
+    "wide": "linear",
+    "rules": "boosting",
+    "stumps": "boosting",
+    "mixture": "mixture",
+    "linear": "linear",
+    "qda": "gaussian",
+    "screened": "gaussian",
+    "lda": "gaussian",
+    "lookup": "lookup",
+}
+IMAGE_CRITICS = {"convnet", "paper-cnn"}
+CHEAP_CRITICS = {"linear", "qda", "screened", "lda", "lookup"}
+_FEW_IMAGES_PIXELS = 4_000_000
+
+
+def choose_critics(
+    wanted: Any, features: Features, effort: Effort, *, rows_recur: bool
+) -> list[Critic]:
+    """Return the panel that the `critics` argument asks for.
+
+    Names pick built-in critics, and "default" stands for the usual ones. Classifiers are added to
+    the critics named, or to the usual ones if none is. A mapping gives classifiers their names.
+    """
+    if isinstance(wanted, str):
+        wanted = [name.strip() for name in wanted.split(",")]
+    elif wanted is None or hasattr(wanted, "fit"):
+        wanted = [] if wanted is None else [wanted]
+    elif not isinstance(wanted, list | tuple | set | Mapping) or not wanted:
+        raise InputError(f"critics must be names or scikit-learn classifiers, not {wanted!r}.")
+    entries = wanted.items() if isinstance(wanted, Mapping) else [(None, c) for c in wanted]
+
+    names = {choice for _, choice in entries if isinstance(choice, str)} or {"default"}
+    if unknown := sorted(names - {*_HOMES, "default"}):
+        choices = listed(["default", *sorted(_HOMES)], most=len(_HOMES) + 1)
+        raise InputError(f"There is no critic {listed(unknown)}; choose from {choices}.")
+    if features.images is None and names & IMAGE_CRITICS:
+        raise InputError(f"The critic {listed(sorted(names & IMAGE_CRITICS))} needs images.")
+    if "default" in names:
+        names |= _usual(features, effort, rows_recur)
+    critics = [_built_in(name) for name in _HOMES if name in names]
+    for label, choice in entries:
+        if not isinstance(choice, str):
+            critics.append(_external(label, choice, {critic.name for critic in critics}))
+    return critics
+
+
+def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
+    if features.images is not None:
+        if features.numbers.shape[1]:  # pretrained features
+            return IMAGE_CRITICS | {"kernel", "wide", "lda", "network"}
+        # Few images are too few for convolutions alone, and cheap to treat as a table as well.
+        few = features.images.size <= _FEW_IMAGES_PIXELS
+        return IMAGE_CRITICS | ({"kernel", "wide", "lda"} if few else set())
+    names = {"lda", "qda", "screened", "linear", "stumps", "rules", "kernel"}
+    if effort != "quick":
+        names |= {"mixture", "trees", "network", "forest"}
+    if effort == "thorough":
+        names.add("bound")
+    if features.counts is not None or features.numbers.shape[1] > 256:
+        names.add("wide")
+    if rows_recur:
+        names.add("lookup")
+    return names
+
+
+def _built_in(name: str) -> Critic:
+    module = import_module(f"bayesbound.critics.{_HOMES[name]}")
+    return getattr(module, name.upper().replace("-", "_"))
+
+
+def _external(label: str | None, estimator: Any, taken: set[str]) -> Critic:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise InputError(
+            f"{estimator!r} is not a critic; pass a name, or an instance of a scikit-learn "
+            "classifier."
+        )
+    if type(estimator).__name__ == "FrozenEstimator":
+        raise InputError(
+            "A fitted model may have seen the rows it would be scored on; pass it unfrozen, so "
+            "that it is refitted."
+        )
+    name = str(label or type(estimator).__name__)
+    while name in taken:
+        name += "'"
+    return Critic(name, External(estimator), exclusive=True)

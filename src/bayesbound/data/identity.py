@@ -1,0 +1,64 @@
+"""Which rows are the same, in an order that depends on neither row order nor column scale."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def levels_of(values: np.ndarray) -> list[str]:
+    """Return the sorted distinct strings of an object array.
+
+    The order is never that of first appearance, which on a file sorted by class holds the labels.
+    """
+    return sorted(set(values.tolist()) - {None})
+
+
+def codes_of(cells: list, levels: list) -> np.ndarray:
+    """Return each cell's index in `levels`, or -1."""
+    index = {level: code for code, level in enumerate(levels)}
+    return np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values from 0 in rising order. Missing cells are one value."""
+    if values.dtype == object:
+        values = codes_of(values.tolist(), levels_of(values))
+    return np.unique(values, return_inverse=True)[1]
+
+
+def row_ranks(keys: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+    """Number the distinct rows from 0 in dictionary order, given their columns.
+
+    >>> row_ranks([np.array([5, 5, 1, 5]), np.array([2.0, 1.0, 9.0, 2.0])], 4)
+    array([2, 1, 0, 2])
+    """
+    order = np.zeros(n_rows, dtype=np.int64)
+    for key in keys:
+        order = ranks(order * n_rows + ranks(key))
+        if order.max(initial=0) == n_rows - 1:
+            break
+    return order
+
+
+def first_of_each(codes: np.ndarray) -> np.ndarray:
+    """Return the first position of each distinct code, in the codes' order."""
+    return np.unique(codes, return_index=True)[1]
+
+
+def place_among_equals(codes: np.ndarray) -> np.ndarray:
+    """Count, for each position, the earlier positions with the same code.
+
+    >>> place_among_equals(np.array([1, 0, 1, 1, 0]))
+    array([0, 0, 1, 2, 1])
+    """
+    order = np.argsort(codes, kind="stable")
+    place = np.empty(len(codes), dtype=np.int64)
+    place[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return place
+
+
+def class_counts(codes: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return the (distinct codes, classes) table of row counts, for codes numbered from 0."""
+    size = (codes.max(initial=-1) + 1) * n_classes
+    cells = codes.astype(np.int64) * n_classes + labels
+    return np.bincount(cells, minlength=size).reshape(-1, n_classes)

@@ -1,0 +1,117 @@
+"""One run of the panel on a dataset, with its options checked and everything it gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, get_args
+
+import numpy as np
+from joblib import cpu_count
+
+from bayesbound.costs import resolve_costs, resolve_priors
+from bayesbound.critics.panel import choose_critics
+from bayesbound.critics.protocol import Effort
+from bayesbound.data.dataset import Dataset
+from bayesbound.errors import InputError
+from bayesbound.estimation.blocks import Blocks, deal
+from bayesbound.estimation.chain import Run, run_panel
+from bayesbound.estimation.fitting import Fitter
+from bayesbound.estimation.objective import Objective
+from bayesbound.wording import counted
+
+FEWEST_UNITS = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to run the panel, checked before any data is read."""
+
+    confidence: float = 0.95
+    effort: Effort = "default"
+    critics: Any = None
+    seed: int = 0
+    jobs: int | None = None
+    progress: Callable[[float], None] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.confidence, Real) or not 0.5 <= self.confidence < 1:
+            raise InputError(f"confidence must be from 0.5 to under 1, not {self.confidence!r}.")
+        if self.effort not in get_args(Effort):
+            raise InputError(
+                f'effort must be "quick", "default" or "thorough", not {self.effort!r}.'
+            )
+        if self.jobs is not None and (not isinstance(self.jobs, Integral) or self.jobs == 0):
+            raise InputError(f"jobs must be a number of cores, or -1 for all, not {self.jobs!r}.")
+
+    @property
+    def cores(self) -> int:
+        if self.jobs is None or self.jobs < 0:
+            return max(1, cpu_count() + 1 + (self.jobs or -1))
+        return min(self.jobs, cpu_count())
+
+
+def as_seed(random_state: Any) -> int:
+    """Return a whole-number seed, drawing one from a generator or, for None, from the system."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {random_state!r}.")
+    return int(random_state)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    dataset: Dataset
+    blocks: Blocks
+    objective: Objective
+    fitter: Fitter
+    run: Run
+    settings: Settings
+    unlabelled: np.ndarray  # positions in the input, scored after the labelled rows
+
+
+def analyse(
+    dataset: Dataset, costs: Any, priors: Any, settings: Settings, *, keep_models: bool = False
+) -> Analysis:
+    """Run the panel. With `keep_models` the aim is a classifier, which needs no least size."""
+    if not keep_models:
+        _check_size(dataset)
+    objective = Objective(
+        resolve_costs(costs, dataset.classes),
+        None if priors is None else resolve_priors(priors, dataset.classes),
+    )
+    rows_recur = dataset.sets.max() < 0.9 * len(dataset.sets)
+    critics = choose_critics(
+        settings.critics, dataset.features, settings.effort, rows_recur=rows_recur
+    )
+    blocks = deal(dataset, settings.seed, by_class=priors is not None)
+    fitter = Fitter(dataset.features, len(dataset.classes), settings.effort, settings.cores)
+    unlabelled = np.flatnonzero(dataset.all_labels == -1)
+    run = run_panel(
+        fitter,
+        blocks,
+        critics,
+        unlabelled=unlabelled,
+        seed=settings.seed,
+        progress=settings.progress or (lambda share: None),
+        keep_models=keep_models,
+    )
+    return Analysis(dataset, blocks, objective, fitter, run, settings, unlabelled)
+
+
+def _check_size(dataset: Dataset) -> None:
+    n_units, n_rows = dataset.n_units, len(dataset.rows)
+    if n_units >= FEWEST_UNITS:
+        return
+    if n_units < n_rows:
+        raise InputError(
+            f"The rows form only {counted(n_units, 'group')} and at least {FEWEST_UNITS} are "
+            "needed, as each counts once; add groups or choose a finer grouping."
+        )
+    copies = " once copies count once" if (dataset.all_labels >= 0).sum() > n_rows else ""
+    raise InputError(
+        f"The data has only {counted(n_rows, 'labelled row')}{copies}; "
+        f"at least {FEWEST_UNITS} are needed."
+    )

@@ -1,0 +1,148 @@
+"""Fitting critics on some rows and scoring others, side by side on the cores there are."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from sys import modules
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from bayesbound.critics.encoding import Encoder
+from bayesbound.critics.panel import IMAGE_CRITICS
+from bayesbound.critics.protocol import Critic, Design, Effort, Model, Task
+from bayesbound.critics.softmax import log_shares, log_softmax
+from bayesbound.data.features import Features
+
+# No critic may claim that a class is rarer than e^-12, so one rash critic cannot veto the rest.
+_LEAST_LOG_PROBABILITY = -12.0
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions in the input to train on, their labels, and positions to score."""
+
+    train: np.ndarray
+    labels: np.ndarray
+    test: np.ndarray
+    seed: int
+    keep_models: bool = False
+
+
+@dataclass
+class Fitted:
+    """The critics of one split. Evidence is the log of posterior over prior, (rows, classes)."""
+
+    n_classes: int
+    present: np.ndarray  # the classes among the training rows
+    log_prior: np.ndarray  # of the classes present
+    encoder: Encoder | None  # None unless the models are kept
+    models: dict[str, Model] = field(default_factory=dict)
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def weigh(self, model: Model, design: Design) -> np.ndarray:
+        logits = np.asarray(model.scores(design), dtype=np.float32)
+        if logits.shape != (len(design.dense), len(self.present)) or not np.isfinite(logits).all():
+            raise ValueError("it did not give a finite score for every row and class")
+        log_posterior = np.logaddexp(log_softmax(logits), np.float32(_LEAST_LOG_PROBABILITY))
+        evidence = np.zeros((len(logits), self.n_classes), dtype=np.float32)
+        evidence[:, self.present] = log_posterior - self.log_prior
+        absent = np.setdiff1d(np.arange(self.n_classes), self.present)
+        evidence[:, absent] = evidence[:, self.present].min(axis=1, keepdims=True)
+        return evidence
+
+    def evidence_on(self, features: Features, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """Score new rows with those of the named models that were kept."""
+        if self.encoder is None:
+            return {}
+        design = self.encoder.design(features)
+        return {n: self.weigh(self.models[n], design) for n in names if n in self.models}
+
+
+@dataclass(frozen=True)
+class Fitter:
+    features: Features
+    n_classes: int
+    effort: Effort
+    jobs: int
+
+    def fit(
+        self, splits: Sequence[Split], critics: Sequence[Critic], done: Callable[[int], None]
+    ) -> list[Fitted]:
+        """Fit every critic on every split, calling `done` with the rows of each finished fit.
+
+        A fit that shares the machine uses one core, so results do not depend on how many there are.
+        """
+        tabular = any(critic.name not in IMAGE_CRITICS for critic in critics)
+        results: dict[int, Fitted] = {}
+
+        def fits(exclusive: bool) -> Iterator[tuple]:
+            chosen = [critic for critic in critics if critic.exclusive == exclusive]
+            for at, split in enumerate(splits if chosen else []):
+                fitted, task, test = self._prepare(split, tabular)
+                fitted = results.setdefault(at, fitted)
+                for critic in chosen if task is not None else []:
+                    yield delayed(self._fit_one)(critic, task, test, fitted, done)
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with one_core_each():
+                Parallel(self.jobs, backend="threading", batch_size=1)(fits(exclusive=False))
+            Parallel(1)(fits(exclusive=True))
+        return [results[at] for at in range(len(splits))]
+
+    def _prepare(self, split: Split, tabular: bool) -> tuple[Fitted, Task | None, Design | None]:
+        present, labels = np.unique(split.labels, return_inverse=True)
+        fitted = Fitted(self.n_classes, present, log_shares(labels, len(present)), None)
+        if len(present) < 2 or not (len(split.test) or split.keep_models):
+            return fitted, None, None
+        train = self.features.take(split.train)
+        encoder = Encoder(train, labels, len(present), tabular=tabular)
+        fitted.encoder = encoder if split.keep_models else None
+        task = Task(encoder.design(train, labels), labels, len(present), self.effort, split.seed)
+        test = encoder.design(self.features.take(split.test)) if len(split.test) else None
+        return fitted, task, test
+
+    def _fit_one(
+        self,
+        critic: Critic,
+        task: Task,
+        test: Design | None,
+        fitted: Fitted,
+        done: Callable[[int], None],
+    ) -> None:
+        try:
+            model = critic.fit(task)
+            if test is not None:
+                fitted.evidence[critic.name] = fitted.weigh(model, test)
+            if fitted.encoder is not None:
+                fitted.models[critic.name] = model
+        except Exception as error:  # any critic may fail on odd data; the others go on
+            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            fitted.failures[critic.name] = reason or type(error).__name__
+        done(len(task.labels))
+
+
+@cache
+def _thread_pools(torch_loaded: bool) -> ThreadpoolController:
+    """Find the loaded maths libraries. The search is slow, so repeat it only when PyTorch joins."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_core_each() -> Iterator[None]:
+    """Keep the maths libraries from starting threads of their own."""
+    torch = modules.get("torch")
+    torch_threads = torch.get_num_threads() if torch else 0
+    with _thread_pools(torch is not None).limit(limits=1):
+        try:
+            if torch:
+                torch.set_num_threads(1)
+            yield
+        finally:
+            if torch:
+                torch.set_num_threads(torch_threads)
