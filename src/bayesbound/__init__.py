@@ -6,24 +6,27 @@ from typing import TYPE_CHECKING, Any
 from bayesbound.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesbound import costs, decision, gan, nn, problems
+    from bayesbound import classical, costs, decision, gan, nn, problems
     from bayesbound.api import estimate
     from bayesbound.classifier import BayesClassifier
     from bayesbound.comparison import compare
     from bayesbound.decision import decide
     from bayesbound.nn.classifier import NeuralBoundClassifier
     from bayesbound.result import BayesErrorResult
+    from bayesbound.votes import from_votes
 
 __all__ = [
     "BayesClassifier",
     "BayesErrorResult",
     "InputError",
     "NeuralBoundClassifier",
+    "classical",
     "compare",
     "costs",
     "decide",
     "decision",
     "estimate",
+    "from_votes",
     "gan",
     "nn",
     "problems",
@@ -37,6 +40,7 @@ _HOMES = {
     "decide": "decision",
     "estimate": "api",
     "compare": "comparison",
+    "from_votes": "votes",
 }
 
 
