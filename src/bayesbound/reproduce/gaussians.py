@@ -62,7 +62,9 @@ def best_bound(means: np.ndarray, form: Form) -> float:
     The simplex form's is the Bayes error. The paper's output k is best switched on where the
     density of class k + 1 exceeds the sum of the earlier ones. Sobol' points do the integral.
     """
-    noise = norm.ppf(qmc.Sobol(means.shape[1], seed=0).random(2**17).clip(1e-12))
+    n_columns = means.shape[1]
+    points = qmc.Sobol(n_columns, seed=0).random_base2(round(np.log2(2**20 / n_columns)))
+    noise = norm.ppf(points.clip(1e-12))
     bound, total = BayesBoundLoss(form), 0.0
     for label, mean in enumerate(means):
         density = softmax((mean + noise) @ means.T - (means**2).sum(axis=1) / 2, axis=1)

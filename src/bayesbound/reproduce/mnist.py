@@ -43,9 +43,9 @@ EXPERIMENTS = (
     Experiment("4s in two random classes", (4, 4), 15, "(1/2 in theory)", figure=4),
     Experiment("4, 7 and 9", (4, 7, 9), 10, "extends to three classes", figure=5),
     Experiment("4s in three random classes", (4, 4, 4), 15, "(2/3 in theory)", figure=6),
-    Experiment("ten digits, Theorem 3", _TEN, 6, "accuracy over 99%"),
-    Experiment("ten digits, simplex form", _TEN, 6, form="simplex"),
-    Experiment("ten digits, cross-entropy", _TEN, 6, form="simplex", cross_entropy=True),
+    Experiment("ten digits, Theorem 3", _TEN, 10, "accuracy over 99%"),
+    Experiment("ten digits, simplex form", _TEN, 10, form="simplex"),
+    Experiment("ten digits, cross-entropy", _TEN, 10, form="simplex", cross_entropy=True),
 )
 FIGURES = {each: f"figure-{each.figure}.png" for each in EXPERIMENTS if each.figure}
 
