@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 from bayesbound import InputError, NeuralBoundClassifier
+from bayesbound.nn.hardware import seeded
 
 GRID = np.linspace(-2, 4, 601)[:, None]
 
@@ -58,10 +59,11 @@ def test_costs_and_priors_move_the_threshold_to_the_bayes_rule(options, share, b
 
 
 def test_trains_a_copy_of_any_module():
-    module = nn.Sequential(nn.Embedding(6, 4), nn.Flatten(), nn.Dropout(0.1), nn.Linear(8, 2))
+    with seeded(0):
+        module = nn.Sequential(nn.Embedding(6, 4), nn.Flatten(), nn.Dropout(0.1), nn.Linear(8, 2))
     before = module[0].weight.clone()
     X = np.random.default_rng(0).integers(6, size=(400, 2))
-    first, again = (NeuralBoundClassifier(module, epochs=40).fit(X, X[:, 0] % 2) for _ in range(2))
+    first, again = (NeuralBoundClassifier(module).fit(X, X[:, 0] % 2) for _ in range(2))
     assert first.score(X, X[:, 0] % 2) == 1
     assert first.history_ == again.history_
     assert module[0].weight.equal(before)
