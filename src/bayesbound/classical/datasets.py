@@ -30,7 +30,8 @@ METHODS: dict[str, Callable[..., ClassicalResult]] = {
     "mahalanobis": mahalanobis,
 }
 
-_MOST_LEVELS = 256
+_FEW_LEVELS, _MOST_LEVELS = 32, 256
+_RARE = 5  # rows; among many levels, those with fewer share one code
 _COMPONENTS = 128
 
 
@@ -70,7 +71,7 @@ def _encode(features: Features, notes: list[str]) -> np.ndarray:
 
 
 def _standardised(numbers: np.ndarray) -> np.ndarray:
-    """Scale the columns that vary. A missing cell takes the mean, and a mark in a further column."""
+    """Scale the columns that vary. A missing cell takes the mean, and a mark in a new column."""
     missing = np.isnan(numbers)
     marks = missing[:, missing.any(axis=0) & ~missing.all(axis=0)]
     numbers = numbers.astype(np.float64)
@@ -83,14 +84,16 @@ def _standardised(numbers: np.ndarray) -> np.ndarray:
 
 def _one_hot(codes: np.ndarray, notes: list[str]) -> np.ndarray:
     levels, uses = np.unique(codes, return_counts=True)
-    if len(levels) > _MOST_LEVELS:
-        rare = counted(len(levels) - _MOST_LEVELS, "rare level")
-        notes.append(f"{rare} of a category with {len(levels):,} were treated as one.")
-    return codes[:, None] == levels[np.argsort(-uses, kind="stable")[:_MOST_LEVELS]]
+    if len(levels) > _FEW_LEVELS:
+        common = np.argsort(-uses, kind="stable")[: min(_MOST_LEVELS, (uses >= _RARE).sum())]
+        if rare := len(levels) - len(common):
+            notes.append(f"Joined {counted(rare, 'rare level')} of a category's {len(levels):,}.")
+        levels = levels[common]
+    return codes[:, None] == levels
 
 
 def _components(counts: sparse.csr_array, notes: list[str]) -> np.ndarray:
-    """Return the leading directions of sparse columns weighted by rarity, in rows of equal length."""
+    """Return the leading directions of sparse columns weighted by rarity, in rows of one size."""
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 

@@ -11,8 +11,8 @@ from bayesbound.classical.sample import Sample, read_sample
 from bayesbound.classical.search import Search
 from bayesbound.errors import InputError
 
-_TRIAL_POINTS = 1_000
-_TRIAL_WIDTHS = 13
+_TRIAL_POINTS = 2_000
+_TRIAL_WIDTHS = 17
 _BLOCK_CELLS = 1 << 21
 
 
@@ -20,7 +20,7 @@ def kernel_density(X: Any, y: Any, bandwidth: float | None = None) -> ClassicalR
     """Average 1 - top class share under a Gaussian kernel: leaving the row out, and leaving it in.
 
     Fukunaga and Hummels, "Bayes error estimation using Parzen and k-NN procedures". `bandwidth`
-    is the kernel's standard deviation; by default, the one of best leave-one-out log score.
+    is the kernel's standard deviation; by default it is chosen by leaving rows out.
     """
     if bandwidth is not None and not (isinstance(bandwidth, Real) and 0 < bandwidth < np.inf):
         raise InputError(f"The bandwidth is {bandwidth!r}; give a number above 0.")
@@ -40,10 +40,17 @@ def _best_width(sample: Sample) -> float:
     nearest = np.sqrt(np.median(Search(sample.points).candidates(np.arange(count), 1).distance))
     spread = np.sqrt(sample.points[:count].var(axis=0, dtype=np.float64).sum())
     widths = np.geomspace(max(nearest / 16, 1e-7 * spread), max(spread, nearest), _TRIAL_WIDTHS)
-    scores = np.zeros(len(widths))
+    scores, doubt = np.zeros((2, len(widths)))
     for trial, labels, weights, _, left_out in _posteriors(sample, count, widths.tolist()):
-        scores[trial] += weights @ np.log(left_out[np.arange(len(labels)), labels] + 1e-4)
-    return float(widths[scores.argmax()])
+        own, top = left_out[np.arange(len(labels)), labels], left_out.max(axis=1)
+        scores[trial] += weights @ np.log(own + 1e-4)
+        doubt[trial] += weights @ ((own == top) / (left_out == top[:, None]).sum(axis=1) - top)
+    # Smoothing flattens the shares. Narrow the kernel, by up to half, until the top share is no
+    # less than how often its class is right.
+    best = int(scores.argmax())
+    tried = widths[best] * np.geomspace(1, 0.5, 15)
+    excess = np.interp(np.log(tried), np.log(widths), doubt)
+    return float(tried[np.argmin(np.maximum(excess, 0))])
 
 
 def _posteriors(sample: Sample, count: int, widths: Sequence[float]) -> Iterator[tuple]:

@@ -72,7 +72,8 @@ def measure(points: np.ndarray, rows: np.ndarray, index: np.ndarray, out: np.nda
 def _replace_worst(floors: np.ndarray, index: np.ndarray, row: int, floor: float, new: int) -> None:
     """Put a candidate into a row's heap, whose first entry is its worst."""
     width, at = floors.shape[1], 0
-    while (child := 2 * at + 1) < width:
+    while 2 * at + 1 < width:
+        child = 2 * at + 1
         if child + 1 < width:
             child += floors[row, child + 1] > floors[row, child]
         if floors[row, child] <= floor:
@@ -142,7 +143,7 @@ def select(
                         bits ^= lowest
                         # The product moves the number of the one marked byte into the top byte.
                         byte = (lowest * np.uint64(0x0001020304050607)) >> np.uint64(56)
-                        c = 8 * word + np.int64(byte)
+                        c = 8 * word + int(np.int64(byte))
                         floor = half + across[c] - tile[r, c]
                         if floor < limit and left + c != point:
                             _replace_worst(floors, index, heap, floor, left + c)

@@ -82,7 +82,9 @@ def _fit(sample: Sample) -> tuple[list[_Class], tuple[str, ...]]:
         classes.append(_Class(size / n, mean, covariance + _RIDGE * np.eye(rank), logs))
     notes = []
     if small:
-        notes.append(f"Too few rows for a covariance, so the pooled one stands in: {listed(small)}.")
+        notes.append(
+            f"Too few rows for a covariance, so the pooled one stands in: {listed(small)}."
+        )
     if flat:
         notes.append(
             f"Constant in some direction, and so far from Gaussian: {listed(flat)}. The "

@@ -91,7 +91,9 @@ def density_ratio(X: Any, y: Any, k: int | None = None) -> ClassicalResult:
     ks = np.unique(np.ceil(k * (0.25 + 0.75 * nodes)).astype(int)).tolist()
     totals = np.zeros((len(ks), 2))
     for block in balls(sample, ks):
-        totals += [(ball.weights @ _ratio_errors(ball), ball.weights @ ball.radii) for ball in block]
+        totals += [
+            (ball.weights @ _ratio_errors(ball), ball.weights @ ball.radii) for ball in block
+        ]
     errors, radii = totals.T / sample.n_rows
     baseline = 1 - sample.counts.sum(axis=0).max() / sample.n_rows
     estimate = float(np.clip(_ensemble_weights(radii) @ errors, 0, baseline))

@@ -1,6 +1,6 @@
 """Validated rows as distinct points with class counts, whatever the order of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,13 +61,15 @@ class Sample:
 def read_sample(X: Any, y: Any) -> Sample:
     """Take numbers as they are, flattening images, and gather identical rows."""
     values, unit = _numbers(X)
-    labels = y if isinstance(y, Labels) else read_labels(y)
+    labels = _labels(y)
     if len(labels.codes) != len(values):
         raise InputError(
             f"There are {counted(len(values), 'row')} but {len(labels.codes):,} labels; "
             "give one for each row."
         )
-    multipliers = np.random.PCG64(0).random_raw(values.shape[1]) | np.uint64(1)
+    multipliers: np.ndarray = np.asarray(
+        np.random.PCG64(0).random_raw(values.shape[1])
+    ) | np.uint64(1)
     hashes = row_hashes(values.view(f"u{values.itemsize}"), multipliers)
     rows = np.flatnonzero(labels.codes >= 0)
     rows = rows[np.argsort(hashes[rows])]
@@ -79,6 +81,16 @@ def read_sample(X: Any, y: Any) -> Sample:
         (np.ones(len(rows)), (at, labels.codes[rows])), shape=(at[-1] + 1, len(labels.classes))
     )
     return Sample(values[rows[fresh]], counts, np.bincount(at), unit, labels.classes, labels.notes)
+
+
+def _labels(y: Any) -> Labels:
+    if isinstance(y, Labels):
+        return y
+    if not (isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "biu"):
+        return read_labels(y)
+    # Reading every label would take as long as a tree search; so many of each get the same verdict.
+    values, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    return replace(read_labels(np.repeat(values, sizes.clip(max=2 * len(values) + 5))), codes=codes)
 
 
 def _numbers(X: Any) -> tuple[np.ndarray, float]:
@@ -94,7 +106,7 @@ def _numbers(X: Any) -> tuple[np.ndarray, float]:
     if X.ndim == 0 or X.size == 0:
         raise InputError(f"X has shape {X.shape}; give at least two rows and one column.")
     dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
-    values = np.asarray(X, dtype).reshape(len(X), -1)
+    values: np.ndarray = np.asarray(X, dtype).reshape(len(X), -1)
     largest = float(np.maximum(values.max(), -values.min()))
     if not np.isfinite(largest):
         row = int(np.isfinite(values).all(axis=1).argmin())

@@ -113,18 +113,17 @@ class Search:
             horizon[:] = np.inf
         return Lists(rows, index, distance, horizon)
 
-    def bridges(self, rows: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        """Return lengths and codes of edges among `rows` that include the shortest out of each part.
+    def bridges(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Return lengths and codes of some edges, among them the shortest out of each part.
 
         The flag says that they include the shortest between each two parts.
         """
-        by_part = np.argsort(parts, kind="stable")
-        order, n_parts = rows[by_part], int(parts.max()) + 1
+        order, n_parts = np.argsort(parts, kind="stable"), int(parts.max()) + 1
         pairwise = n_parts <= _PAIRWISE_PARTS
         lengths = np.full((self.threads, n_parts, n_parts if pairwise else 1), np.inf)
         ends = np.zeros(lengths.shape, np.int64)
         rough = self._rough
-        shared = self.points, order, parts[by_part], rough.points[order], rough.halves[order]
+        shared = self.points, order, parts[order], rough.points[order], rough.halves[order]
         tops = np.arange(0, len(order), self.side)
         jobs = [
             (*shared, rough.to_floor, tops[t :: self.threads].copy(), self.side, *found)

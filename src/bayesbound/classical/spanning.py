@@ -10,8 +10,6 @@ from bayesbound.classical.result import ClassicalResult
 from bayesbound.classical.sample import read_sample
 from bayesbound.classical.search import Search
 
-_WIDTH = 10
-
 
 def mst(X: Any, y: Any) -> ClassicalResult:
     """Bound the Bayes error by the edges of the minimum spanning tree that join two classes.
@@ -39,7 +37,8 @@ def spanning_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     n = len(points)
     search = Search(points)
-    near = search.candidates(np.arange(n), _WIDTH)
+    # Longer lists leave fewer parts, which pays where products are the main cost.
+    near = search.candidates(np.arange(n), 24 if points.shape[1] > 128 else 10)
     horizon = np.empty(n)
     horizon[near.rows] = near.horizon
     rows = near.rows[:, None].astype(np.int64)
@@ -51,7 +50,7 @@ def spanning_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = np.unique(parent, return_inverse=True)[1]
         # With the largest part last, no product is spent inside it.
         parts = np.argsort(np.argsort(np.bincount(parts)))[parts]
-        lengths, codes, complete = search.bridges(np.arange(n), parts)
+        lengths, codes, complete = search.bridges(parts)
         _grow(parent, tree, lengths, codes, np.full(n, np.inf), n if complete else 1)
     return np.divmod(tree[tree >= 0], n)
 

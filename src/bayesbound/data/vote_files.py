@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from bayesbound.data.cells import factorize, is_missing_word, is_placeholder, ob
 from bayesbound.data.files import find_column, read_table
 from bayesbound.data.frames import as_table
 from bayesbound.data.identity import class_counts, first_of_each, ranks
-from bayesbound.data.labels import read_labels
+from bayesbound.data.labels import Labels, read_labels
 from bayesbound.data.numerals import is_number
 from bayesbound.data.parsing import as_numbers
 from bayesbound.data.table import Table
@@ -146,7 +147,9 @@ def _named(name: str, words: str) -> bool:
 def _codes(cells: np.ndarray) -> np.ndarray:
     """Number the distinct cells, with -1 for empty ones."""
     texts, codes = factorize(cells)
-    return np.where(np.array([not text for text in texts])[codes], -1, codes)
+    index = {"": -1}
+    numbers = [index.setdefault(normalize("NFKC", text), len(index) - 1) for text in texts]
+    return np.array(numbers)[codes]
 
 
 def _filled(cells: np.ndarray) -> list[str]:
@@ -168,20 +171,25 @@ def _is_long(table: Table, known: Mapping[str, str], free: Sequence[str]) -> boo
         return {"rater", "label"} <= set(known)
     if len(known) >= 2 and ("label" in known or "rater" in known):
         return True
-    if len(free) > 3 or len(_rater_columns(table, free)) == len(free):
-        return False
     cells = [table.cells[name] for name in free]
-    if not all(map(_is_numeric, cells)):
-        return not all(map(_is_numeric, cells[1:])) or len(cells) == 2
-    if len(cells) == 3 and not table.has_header and table.n_rows >= 12:
-        items, raters, labels = map(_codes, cells)
-        pairs = len(np.unique(items * (raters.max() + 2) + raters))
-        if pairs > 0.95 * table.n_rows and labels.max() < items.max() < table.n_rows / 2:
-            raise InputError(
-                "The three columns may be item, rater and label, or the votes for three classes; "
-                "say which with --layout long or --layout counts."
-            )
-    return False
+    if len(free) not in (2, 3) or len(_rater_columns(table, free)) == len(free):
+        return False
+    if any(column.dtype.kind == "f" and (column % 1 > 0).any() for column in cells):
+        return False
+    worded = [not _is_numeric(column) and bool(_filled(column)) for column in cells]
+    if len(cells) == 2:
+        return any(worded)
+    # A rater votes once on an item, whereas pairs of counts repeat.
+    items, raters, labels = map(_codes, cells)
+    if len(np.unique(items * (raters.max() + 2) + raters)) < 0.9 * table.n_rows:
+        return False
+    few_labels = table.n_rows >= 12 and 0 < labels.max() < items.max() < table.n_rows / 2
+    if not any(worded[1:]) and (worded[0] or few_labels):
+        raise InputError(
+            "The three columns may be item, rater and label, or hold counts of votes; "
+            "say which with --layout long or --layout counts."
+        )
+    return any(worded[1:])
 
 
 def _from_long(
@@ -204,9 +212,11 @@ def _from_long(
     for row in np.flatnonzero(items < 0)[:1]:
         raise InputError(f'Row {row + 1} has no item in column "{roles["item"]}"; fill it in.')
     items = ranks(items)
-    labels = read_labels(_texts(table.cells[roles["label"]]))
-    notes += _label_notes(labels.notes)
+    labels, label_notes = _read_votes([table.cells[roles["label"]]])
+    notes += label_notes
     rows = np.flatnonzero(labels.codes >= 0)
+    if len(rows) < table.n_rows:
+        notes.append(f"Left out {counted(table.n_rows - len(rows), 'row')} without a label.")
     if "rater" in roles:
         raters = _codes(table.cells[roles["rater"]])
         # A vote without a rater is nobody's repeat.
@@ -224,13 +234,25 @@ def _from_long(
     return Votes(votes, labels.classes, hard_labels, tuple(notes))
 
 
-def _texts(cells: np.ndarray) -> np.ndarray:
-    return text_cells(*factorize(cells)) if cells.dtype == object else cells
-
-
-def _label_notes(notes: Sequence[str]) -> list[str]:
-    """Keep what was joined or left out; advice on fitting models does not apply to votes."""
-    return [n.split(" --exact-labels")[0] for n in notes if n.startswith(("Read as", "Left out"))]
+def _read_votes(columns: Sequence[np.ndarray]) -> tuple[Labels, list[str]]:
+    """Read the cells of these columns, one after the other, as one label each."""
+    if len(columns) == 1 and columns[0].dtype != object:
+        cells, spelt = columns[0], _filled(columns[0])
+    else:
+        texts, codes = factorize(np.concatenate([text_cells(*factorize(c)) for c in columns]))
+        spelt = [normalize("NFKC", text) for text in texts]
+        bare = {text.casefold() for text in spelt}
+        spelt = [t.rstrip(".") if t.rstrip(".").casefold() in bare else t for t in spelt]
+        cells = text_cells(spelt, codes)
+    if len({text for text in spelt if not is_missing_word(text)}) < 2:
+        raise InputError("The votes name fewer than two classes; check the columns of labels.")
+    labels = read_labels(cells)
+    # Its other notes are about fitting models.
+    notes = [n.split(" --exact-labels")[0] for n in labels.notes if n.startswith("Read as")]
+    uses = np.bincount(labels.codes[labels.codes >= 0])
+    if uses.sum() >= 20 and (lone := [labels.classes[k] for k in np.flatnonzero(uses == 1)]):
+        notes.append(f"Voted for only once: {listed(lone)}; --merge joins a slip to its class.")
+    return labels, notes
 
 
 def _one_per_item(table: Table, name: str, items: np.ndarray) -> np.ndarray:
@@ -259,7 +281,9 @@ def _rater_columns(table: Table, names: Sequence[str]) -> list[str]:
 
 def _describes_item(table: Table, name: str) -> bool:
     """Tell whether a column is an identifier, a total or a summary of the votes."""
-    if _named(name, f"{_ROLES['item']}|{_NO_CLASS}") or re.search(r"[_ .](?i:id)$|[a-z]I[Dd]$", name):
+    if _named(name, f"{_ROLES['item']}|{_NO_CLASS}") or re.search(
+        r"[_ .](?i:id)$|[a-z]I[Dd]$", name
+    ):
         return True
     cells = table.cells[name]
     if name != next(iter(table.cells)) or table.n_rows < 8 or not _is_numeric(cells):
@@ -294,10 +318,9 @@ def _from_wide(
 def _from_raters(table: Table, names: Sequence[str]) -> Votes:
     if len(names) < 2:
         raise InputError("There must be a column of labels for each of two raters or more.")
-    labels = read_labels(np.concatenate([text_cells(*factorize(table.cells[n])) for n in names]))
+    labels, notes = _read_votes([table.cells[name] for name in names])
     items = np.tile(np.arange(table.n_rows), len(names))
     votes = class_counts(items, labels.codes + 1, len(labels.classes) + 1)[:, 1:]
-    notes = [note for note in _label_notes(labels.notes) if not note.startswith("Left out")]
     note = f"Read one rater per column: {listed(names)}."
     return Votes(votes.astype(np.float64), labels.classes, None, (note, *notes))
 
