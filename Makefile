@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/runtime
-	$(BIN)/bayesbound demo
+	$(BIN)/bayesbound demo --html report.html
 
 test: .venv/dev
 	$(BIN)/pytest -n auto

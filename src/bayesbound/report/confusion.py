@@ -1,0 +1,88 @@
+"""What the confusion map shows: which classes, under what names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log10
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from bayesbound.insights.metrics import confusion_matrix
+from bayesbound.result import BayesErrorResult
+from bayesbound.wording import plain
+
+_MOST_CLASSES = 30
+_CLASSES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class ConfusionMap:
+    shares: np.ndarray  # of the estimate, (classes shown, actions shown), in points or in cost
+    actions: tuple[str, ...]  # the classes shown, then any extra actions
+    covered: float  # the part of the estimate that falls on the map
+    unit: str
+
+    def spell(self, share: float) -> str:
+        """Spell a cell, to the digits that the largest one deserves."""
+        return f"{share:,.{min(8, max(0, 1 - floor(log10(self.shares.max()))))}f}"
+
+    @property
+    def darkest(self) -> str:
+        return f"{self.spell(self.shares.max())} {self.unit}"
+
+
+def confusion_map(result: BayesErrorResult) -> ConfusionMap | None:
+    """Return the map, cut to the worst pairs if classes are many. None if it would be blank."""
+    matrix, rate = confusion_matrix(result.ledger, result.estimate), result.scale.rate
+    if matrix.sum() < 10.0 ** -(result.scale.decimals + 2 * rate) / 2:
+        return None
+    n_classes, n_actions = matrix.shape
+    kept = np.arange(n_classes)
+    if n_classes > _MOST_CLASSES:
+        square = matrix[:, :n_classes]
+        worst = np.maximum((square + square.T).max(axis=1), matrix.max(axis=1))
+        kept = np.argsort(-worst, kind="stable")[:_CLASSES_KEPT]  # each pair lands side by side
+    across = np.concatenate([kept, np.arange(n_classes, n_actions)])
+    shown = matrix[np.ix_(kept, across)]
+    return ConfusionMap(
+        shares=shown * (100 if rate else 1),
+        actions=tuple(str(result.ledger.objective.costs.actions[a]) for a in across),
+        covered=float(shown.sum() / matrix.sum()),
+        unit="points" if rate else "a row",
+    )
+
+
+def short_names(names: Sequence[str], room: int) -> list[str]:
+    """Fit names into `room` letters each, keeping the part that tells them apart.
+
+    >>> short_names(["Iris of the setosa kind", "Iris of the virginica kind", "rose"], 10)
+    ['…setosa k…', '…virginic…', 'rose']
+    """
+    names = [plain(name).replace("\n", " ") for name in names]
+
+    def shorten(name: str) -> str:
+        if _width(name) <= room:
+            return name
+        alike = [other for other in names if other != name and other[: room // 2] == name[: room // 2]]
+        shared = max((_shared_start(name, other) for other in alike), default=0)
+        if shared >= room - 2:
+            # Resume at the word where this name parts from its nearest neighbour.
+            word = next((i for i in range(shared, 0, -1) if not name[i - 1].isalnum()), 0)
+            name = "…" + name[word if shared - word <= room // 2 else shared - 1 :]
+        if _width(name) <= room:
+            return name
+        name = name[:room]
+        while _width(name) >= room:
+            name = name[:-1]
+        return name.rstrip() + "…"
+
+    return [shorten(name) for name in names]
+
+
+def _shared_start(a: str, b: str) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
+def _width(text: str) -> int:
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
