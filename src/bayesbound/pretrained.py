@@ -3,7 +3,7 @@
 Weights load from safetensors only, and code that ships with a model never runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from bayesbound.errors import InputError
 from bayesbound.nn.hardware import choose_device
 
 _BATCH_SIZE = 32
+_MOST_TOKENS = 256
 
 
 @contextmanager
@@ -100,3 +101,55 @@ class ImageEncoder:
             hidden = output["last_hidden_state"]  # tokens (n, t, d) or maps (n, d, h, w)
             pooled = hidden.mean(1 if hidden.ndim == 3 else (2, 3))
         return pooled.flatten(1).cpu().numpy()
+
+
+class TextEncoder:
+    """Map texts to the mean of a pretrained model's token features, at unit length (n, d).
+
+    Reimers and Gurevych, "Sentence-BERT: sentence embeddings using Siamese BERT-networks".
+    Long texts are cut short, and blank ones give zeros.
+    """
+
+    def __init__(self, name: str | Path, device: str | torch.device | None = None) -> None:
+        self.name = str(name)
+        self.device = choose_device(device)
+        model = load_model(self.name, self.device)[0]
+        if model.main_input_name != "input_ids" and not hasattr(model, "text_model"):
+            raise InputError(
+                f"{name} is not a text model; try sentence-transformers/all-MiniLM-L6-v2."
+            )
+        model = getattr(model, "text_model", model)
+        self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        with _loading(self.name) as transformers:
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                self.name, trust_remote_code=False, padding_side="right"
+            )
+        # Without its files a tokenizer still loads, and reads every word as unknown.
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
+            raise InputError(f"The model {name} has no vocabulary; save its tokenizer beside it.")
+        if self.tokenizer.pad_token is None:
+            self.tokenizer.pad_token = self.tokenizer.convert_ids_to_tokens(0)  # masked anyway
+        positions = getattr(model.config, "max_position_embeddings", _MOST_TOKENS)
+        self.most_tokens = min(_MOST_TOKENS, self.tokenizer.model_max_length, positions)
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        # Batches of like length need little padding.
+        order = sorted((i for i, t in enumerate(texts) if t.strip()), key=lambda i: len(texts[i]))
+        features = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
+        for start in range(0, len(order), _BATCH_SIZE):
+            batch = order[start : start + _BATCH_SIZE]
+            features[batch] = self._encode([texts[i] for i in batch])
+        return features
+
+    @torch.no_grad()
+    def _encode(self, texts: list[str]) -> np.ndarray:
+        tokens = self.tokenizer(
+            [text.encode(errors="replace").decode() for text in texts],  # no lone surrogates
+            padding=True,
+            truncation=True,
+            max_length=self.most_tokens,
+            return_tensors="pt",
+        ).to(self.device)
+        mask = tokens["attention_mask"]
+        hidden = self.model(input_ids=tokens["input_ids"], attention_mask=mask)["last_hidden_state"]
+        return torch.nn.functional.normalize((hidden * mask[..., None]).sum(1)).cpu().numpy()
