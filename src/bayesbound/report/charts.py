@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayesbound.insights.headroom import Headroom
@@ -18,7 +19,8 @@ from bayesbound.report.confusion import ConfusionMap, confusion_map, short_names
 from bayesbound.result import BayesErrorResult, Comparison
 
 INK, MUTED, RULE = "#1c2733", "#5b6875", "#dfe4ea"
-BLUE, PALE, MID, GREEN, AMBER, PLUM = "#1d5fa8", "#e9f1fa", "#a9c7e8", "#1e7a55", "#b4630a", "#7a4aa8"
+BLUE, MID, PALE = "#1d5fa8", "#a9c7e8", "#e9f1fa"
+GREEN, AMBER, PLUM = "#1e7a55", "#b4630a", "#7a4aa8"
 _SHADES = LinearSegmentedColormap.from_list("blues", ["#f3f6fa", "#7fadde", "#123f73"])
 _SIZE = 9.5  # points
 _MOST_NUMBERED = 8  # cells across, past which figures no longer fit in them
@@ -39,7 +41,8 @@ def overview(
     result: BayesErrorResult, verdict: Verdict | None = None, headroom: Headroom | None = None
 ) -> Figure:
     """Return the three charts on one figure."""
-    figure = Overview(figsize=(10, 7.2), layout="constrained", facecolor="white")
+    layout = ConstrainedLayoutEngine(w_pad=0.14, h_pad=0.1)
+    figure = Overview(figsize=(10, 7.2), layout=layout, facecolor="white")
     top, bottom = figure.subfigures(2, height_ratios=[1, 1.9], hspace=0.04, facecolor="white")
     interval, (curve, confusion) = top.subplots(), bottom.subplots(1, 2)
     draw_interval(interval, marks_of(result, verdict, headroom), result)
@@ -97,7 +100,7 @@ def draw_interval(
     axes: Axes, marks: list[Mark], result: BayesErrorResult, *, narrow: bool = False
 ) -> None:
     scale = result.scale
-    low, high = _limits([result.lower, *(mark.loss for mark in marks)], result)
+    low, high = _limits([result.lower, *(mark.loss for mark in marks)], result, margin=0.06)
     span = _shown(np.array([result.lower, result.upper]), scale)
     axes.axvspan(*span, color=PALE, linewidth=0, zorder=0)
     axes.plot(span, [0, 0], color=MID, linewidth=9, solid_capstyle="butt")
@@ -106,8 +109,8 @@ def draw_interval(
         axes.axhline(line, color=RULE, linewidth=0.8, zorder=1)
         if mark.reach is not None:
             end = np.clip(_shown(mark.reach, scale), low, high)
-            bar = {"linewidth": 4, "alpha": 0.4, "solid_capstyle": "butt"}
-            axes.plot([x, end], [line, line], color=mark.colour, **bar)  # type: ignore[arg-type]
+            bar: dict[str, Any] = {"linewidth": 4, "alpha": 0.4, "solid_capstyle": "butt"}
+            axes.plot([x, end], [line, line], color=mark.colour, **bar)
         size, edge = {"|": (11, 2.2), "D": (6.5, 0), "o": (8.5, 0)}[mark.marker]
         axes.plot(x, line, mark.marker, color=mark.colour, ms=size, mew=edge, clip_on=False)
         axes.annotate(
@@ -143,16 +146,28 @@ def draw_curve(axes: Axes, result: BayesErrorResult, *, narrow: bool = False) ->
     axes.plot(rows[:known], scores[:known], "o-", label="measured", **line)
     axes.plot(rows[known:], scores[known:], "o", mfc="white", label="forecast", **line)
     _style(axes)
-    axes.set(xscale="log", ylim=_limits([*span, *(point.error for point in points)], result))
+    # Generous room keeps the noise of a flat curve from looking like a trend.
+    limits = _limits([*span, *(point.error for point in points)], result, margin=0.25)
+    axes.set(xscale="log", ylim=limits)
     axes.minorticks_off()
     ticks = _spaced(rows, 0.2 if narrow else 0.11)
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.grid(axis="y", color=RULE, linewidth=0.6)
-    _score_axis(axes.yaxis, scale, 5)
+    _score_axis(axes.yaxis, scale, 6)
     axes.set_xlabel("Rows learned from", color=MUTED, fontsize=_SIZE)
     axes.set_ylabel(_measure(result).partition(" (")[0], color=MUTED, fontsize=_SIZE)
-    corner = "lower right" if scale.rate else "upper right"
-    axes.legend(loc=corner, frameon=False, fontsize=_SIZE - 0.5, labelcolor=MUTED)
+    axes.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.46, 0),
+        borderaxespad=4.2,
+        ncols=3,
+        frameon=False,
+        fontsize=_SIZE - 0.5,
+        labelcolor=MUTED,
+        handlelength=1.2,
+        handletextpad=0.5,
+        columnspacing=1.2,
+    )
 
 
 def draw_confusion(axes: Axes, found: ConfusionMap, *, narrow: bool = False) -> None:
@@ -167,7 +182,7 @@ def draw_confusion(axes: Axes, found: ConfusionMap, *, narrow: bool = False) -> 
     for draw, count, length in ((axes.hlines, n_down, n_across), (axes.vlines, n_across, n_down)):
         draw(np.arange(count + 1) - 0.5, -0.5, length - 0.5, color="white", linewidth=1)
     if n_across <= _MOST_NUMBERED:
-        for k, a in np.argwhere(depth > 0.005):
+        for k, a in np.argwhere(depth > 0.02):
             axes.text(
                 a,
                 k,
@@ -183,7 +198,7 @@ def draw_confusion(axes: Axes, found: ConfusionMap, *, narrow: bool = False) -> 
     axes.set(xlim=(-0.5, n_across - 0.5), ylim=(n_down - 0.5, -0.5), aspect=1)
     axes.set_facecolor(_SHADES(0.0))
     names = short_names(found.actions, 11 if narrow else 18)
-    size = min(_SIZE, (190 if narrow else 250) / n_across)
+    size = min(_SIZE, (170 if narrow else 240) / n_across + 0.6)
     text = {"color": INK, "fontsize": size, **_LITERAL}
     crowded = max(map(len, names)) > max(1, 24 // n_across)
     turned = {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
@@ -203,10 +218,10 @@ def _measure(result: BayesErrorResult) -> str:
     return "Accuracy" if result.scale.rate else "Cost per row (lower is better)"
 
 
-def _limits(losses: list[float], result: BayesErrorResult) -> tuple[float, float]:
+def _limits(losses: list[float], result: BayesErrorResult, margin: float) -> tuple[float, float]:
     """Return a range that holds the losses with some room, and no accuracy that cannot be."""
     scale = result.scale
-    room = 0.06 * max(max(losses) - min(losses), 8 * scale.resolution)
+    room = margin * max(max(losses) - min(losses), 8 * scale.resolution)
     least = max(min(losses) - room, min(*losses, result.least_cost))
     most = min(max(losses) + room, 1) if scale.rate else max(losses) + room
     low, high = sorted([_shown(least, scale), _shown(most, scale)])

@@ -24,7 +24,19 @@ class ConfusionMap:
 
     def spell(self, share: float) -> str:
         """Spell a cell, to the digits that the largest one deserves."""
-        return f"{share:,.{min(8, max(0, 1 - floor(log10(self.shares.max()))))}f}"
+        digits = 1 - floor(log10(self.shares.max()))
+        return f"{share:,.{min(8, max(digits, 1 if digits >= 0 else 0))}f}"
+
+    def largest(self, most: int) -> list[tuple[str, str, float]]:
+        """Return the true class, the answer and the share of the largest cells."""
+        order = np.argsort(-self.shares, axis=None, kind="stable")[:most]
+        cells = zip(*np.unravel_index(order, self.shares.shape), strict=True)
+        found = [(self.actions[k], self.actions[a], float(self.shares[k, a])) for k, a in cells]
+        return [cell for cell in found if cell[2] > 0.02 * found[0][2]]
+
+    @property
+    def longest_name(self) -> int:
+        return max(map(_width, self.actions))
 
     @property
     def darkest(self) -> str:
@@ -34,7 +46,7 @@ class ConfusionMap:
 def confusion_map(result: BayesErrorResult) -> ConfusionMap | None:
     """Return the map, cut to the worst pairs if classes are many. None if it would be blank."""
     matrix, rate = confusion_matrix(result.ledger, result.estimate), result.scale.rate
-    if matrix.sum() < 10.0 ** -(result.scale.decimals + 2 * rate) / 2:
+    if min(result.achieved, result.estimate) <= result.least_cost or not matrix.any():
         return None
     n_classes, n_actions = matrix.shape
     kept = np.arange(n_classes)
@@ -63,9 +75,8 @@ def short_names(names: Sequence[str], room: int) -> list[str]:
     def shorten(name: str) -> str:
         if _width(name) <= room:
             return name
-        alike = [other for other in names if other != name and other[: room // 2] == name[: room // 2]]
-        shared = max((_shared_start(name, other) for other in alike), default=0)
-        if shared >= room - 2:
+        shared = max((_shared_start(name, other) for other in names if other != name), default=0)
+        if shared >= room - 4:
             # Resume at the word where this name parts from its nearest neighbour.
             word = next((i for i in range(shared, 0, -1) if not name[i - 1].isalnum()), 0)
             name = "…" + name[word if shared - word <= room // 2 else shared - 1 :]

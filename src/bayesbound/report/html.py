@@ -18,7 +18,7 @@ from bayesbound.report.summary import summarise
 from bayesbound.result import BayesErrorResult, Comparison
 from bayesbound.wording import counted, plain
 
-_WIDE, _NARROW = 800, 350  # pixels
+_WIDE, _NARROW = 820, 350  # pixels
 _NAMES_SHOWN = 2
 _TONES = {
     "reachable": "good",
@@ -70,10 +70,10 @@ def render_page(
     curve = partial(charts.draw_curve, result=result)
     drawn = {
         "interval": _chart("interval", interval, (_WIDE, height), (_NARROW, height)),
-        "curve": _chart("curve", curve, (_WIDE, 280), (_NARROW, 250)),
+        "curve": _chart("curve", curve, (_WIDE, 310), (_NARROW, 290)),
     }
     if (found := None if comparison else confusion_map(result)) is not None:
-        side = min(520, 170 + 50 * len(found.actions))
+        side = min(480, 170 + 45 * len(found.actions)) + 8 * min(found.longest_name, 18)
         draw = partial(charts.draw_confusion, found=found)
         drawn["confusion"] = _chart("confusion", draw, (side, side), (min(side, _NARROW),) * 2)
 
