@@ -1,6 +1,7 @@
 """`estimate`: from the user's data to a result."""
 
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from bayesbound.data.dataset import build_dataset, check_length, lookup
 from bayesbound.data.features import Features
 from bayesbound.data.frames import as_table
 from bayesbound.data.inputs import as_source, read_column
+from bayesbound.data.sampling import sampled
 from bayesbound.data.table import Table
 from bayesbound.errors import InputError
 from bayesbound.estimation.analysis import Analysis, Settings, analyse, as_seed
+from bayesbound.estimation.budget import check_memory, within_time
 from bayesbound.estimation.figures import figures_of
 from bayesbound.insights.columns import reliances
 from bayesbound.insights.curve import learning_curve
@@ -44,7 +47,10 @@ def estimate(
     exact_labels: bool = False,
     time: Any = None,
     embed: str | None = None,
+    max_rows: int | None = None,
+    time_limit: float | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> BayesErrorResult:
     """Estimate the least error any classifier can reach on this data, and bound it.
@@ -68,7 +74,10 @@ def estimate(
         time: each row's date or sequence number, or a column name, to measure drift along.
             False never measures it.
         embed: a Hugging Face model, by name or folder, that adds features for text or images.
+        max_rows: use a uniform sample of at most about this many rows.
+        time_limit: seconds to aim for, by using as large a sample as fits in them.
         jobs: cores to use; all by default.
+        scheduler: the address of a Dask cluster to run the fits on.
         progress: called with the share of the work done.
 
     >>> rng = np.random.default_rng(0)
@@ -77,7 +86,13 @@ def estimate(
     >>> 0.14 < result.estimate < result.upper < 0.2
     True
     """
-    settings = Settings(confidence, effort, critics, as_seed(random_state), jobs, progress)
+    started = monotonic()
+    settings = Settings(
+        confidence, effort, critics, as_seed(random_state), jobs, progress, scheduler
+    )
+    for name, limit in (("--max-rows", max_rows), ("--time-limit", time_limit)):
+        if limit is not None and not limit > 0:
+            raise InputError(f"{name} must be above 0, not {limit}.")
     source = as_source(X)
     dataset = build_dataset(
         source,
@@ -95,10 +110,15 @@ def estimate(
         if time is None or time is False
         else _read_times(source, time, len(dataset.all_labels))
     )
+    if max_rows is not None:
+        dataset = sampled(dataset, int(max_rows), settings.seed, "as asked")
     if embed is not None:
         from bayesbound.embedding import with_embeddings
 
         dataset = with_embeddings(dataset, embed)
+    if time_limit is not None:
+        dataset = within_time(dataset, settings, started + time_limit, priors is not None)
+    check_memory(dataset, settings)
     return BayesErrorResult(**result_fields(analyse(dataset, costs, priors, settings), clock))
 
 

@@ -45,7 +45,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
         notes_: what was left out or grouped, and why.
 
     >>> from sklearn.linear_model import LogisticRegression
-    >>> X, y = np.linspace(-3, 3, 60)[:, None], np.repeat(["good", "bad", "good", "bad"], [25, 5, 5, 25])
+    >>> X = np.linspace(-3, 3, 60)[:, None]
+    >>> y = np.repeat(["good", "bad", "good", "bad"], [25, 5, 5, 25])
     >>> costs = {"bad": {"good": 20}, "good": {"bad": 1}}
     >>> BayesClassifier(LogisticRegression(), costs).fit(X, y).predict([[-0.5]]).tolist()
     ['bad']
@@ -120,7 +121,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
         return decision.shift_priors(posterior, self.model_.prior, self.priors_)
 
     def predict(self, X: Any, costs: Any = None) -> np.ndarray:
-        """Return the least-cost answers. `costs` replaces the fitted costs, and may differ by row."""
+        """Return the least-cost answers. Any `costs` given here may differ by row."""
         posterior, matrix = self._problem(X, costs)
         return self._actions(matrix)[decision.decide(posterior, matrix, self.classes_)]
 

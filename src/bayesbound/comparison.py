@@ -18,6 +18,7 @@ from bayesbound.data.selection import column_names
 from bayesbound.data.table import Table
 from bayesbound.errors import InputError
 from bayesbound.estimation.analysis import FEWEST_UNITS, Settings, analyse, as_seed
+from bayesbound.estimation.budget import check_memory
 from bayesbound.estimation.certificate import chain_losses
 from bayesbound.result import Comparison
 from bayesbound.wording import counted, listed
@@ -54,7 +55,9 @@ def compare(
     if isinstance(source, Table):
         # Each file may number its own rows, which would no longer be unique once they are joined.
         chosen = {*column_names(source, keep, "--keep"), *column_names(source, drop, "--drop")}
-        if counters := [n for n in source.cells if n not in chosen and _identifies(sides, n)]:
+        if counters := [
+            n for n in source.cells if n not in chosen and _identifies(source, n, sizes[0])
+        ]:
             drop = column_names(source, drop, "--drop")
             keep = column_names(source, keep, "--keep")
             source = replace(
@@ -71,6 +74,7 @@ def compare(
 
         dataset = with_embeddings(dataset, embed)
 
+    check_memory(dataset, settings)
     analysis = analyse(dataset, None, "balanced", settings)
     found = result_fields(analysis, clock=False, columns_measured=10)
     objective = analysis.objective
@@ -78,8 +82,9 @@ def compare(
     warm_up, losses = chain_losses(analysis.blocks, actions, objective)
     if copied:
         notes.append(f"{counted(copied, 'row of B is', 'rows of B are')} a copy of a row of A.")
+    found["notes"] = (*notes, *found["notes"])
     return Comparison(
-        **found | {"notes": (*notes, *found["notes"])},
+        **found,
         p_value=betting_p_value(losses, 0.5, confidence, warm_up) if len(losses) else 1.0,
         total_variation=max(0.0, 1 - 2 * found["estimate"]),
         total_variation_floor=max(0.0, 1 - 2 * found["upper"]),
@@ -87,11 +92,9 @@ def compare(
     )
 
 
-def _identifies(sides: Sequence[Any], name: str) -> bool:
-    return all(
-        name in side.cells and is_identifier(read_column(side, name), np.arange(side.n_rows))
-        for side in sides
-    )
+def _identifies(joined: Table, name: str, n_first: int) -> bool:
+    column, sides = read_column(joined, name), np.split(np.arange(joined.n_rows), [n_first])
+    return all(is_identifier(column, rows) for rows in sides)
 
 
 def _shared_rows(dataset: Dataset) -> int:

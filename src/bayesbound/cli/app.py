@@ -65,3 +65,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         tell([f"Error: {error}"])
         sys.exit(2)
+    except MemoryError:
+        tell(["Error: The machine ran out of memory; use fewer rows, as with --max-rows."])
+        sys.exit(2)

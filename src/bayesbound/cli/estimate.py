@@ -1,7 +1,7 @@
 """`bayesbound estimate` and `bayesbound demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,8 +24,8 @@ def estimate(
         Path,
         typer.Argument(
             metavar="FILE",
-            help="A table (CSV, TSV, Parquet, xlsx, JSON Lines, or - for standard input), or images "
-            "(.npy, .npz, IDX, or a folder with one subfolder a class).",
+            help="A table (CSV, TSV, Parquet, xlsx, JSON Lines, or - for standard input), or "
+            "images (.npy, .npz, IDX, or a folder with one subfolder a class).",
         ),
     ],
     target: panel.Target = None,
@@ -72,11 +72,24 @@ def estimate(
         str | None,
         typer.Option(metavar="NAME", help="Run a published estimator instead, such as knn or mst."),
     ] = None,
+    neighbours: Annotated[
+        int | None, typer.Option("-k", metavar="K", help="The neighbours that --method counts.")
+    ] = None,
     confidence: panel.Confidence = 0.95,
     copies: panel.Copies = "auto",
     exact_labels: panel.ExactLabels = False,
     seed: panel.Seed = 0,
+    max_rows: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Use a uniform sample of this many rows.")
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Use as large a sample as will finish in about this."),
+    ] = None,
     jobs: panel.Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+    ] = None,
     labels: Annotated[Path | None, _file("The labels of images that come without them.")] = None,
     size: panel.Size = None,
     header: Header = None,
@@ -92,6 +105,7 @@ def estimate(
     from bayesbound.data.prediction_files import read_predictions
     from bayesbound.data.table import Table
     from bayesbound.data.writing import write_csv
+    from bayesbound.estimation.analysis import as_seed
     from bayesbound.insights.scale import read_gain, read_score
 
     if check and goal is None:
@@ -100,6 +114,14 @@ def estimate(
         raise InputError("--current and --predictions both describe your model; give only one.")
     if worthwhile is not None and current is None and predictions is None:
         raise InputError("--worthwhile needs your model's --current score or its --predictions.")
+    extras = (costs, tolerance, priors, goal, current, predictions, html, rows, folds_out, time)
+    if method is not None and any(o is not None for o in (*extras, critics, embed, scheduler)):
+        raise InputError(
+            "--method gives only that estimator's error rates; leave it out to use costs, priors, "
+            "goals, reports or other critics."
+        )
+    if method is None and neighbours is not None:
+        raise InputError("-k belongs to a --method, such as knn.")
     # Whatever can be refused is refused before the long part.
     for text, what in ((goal, "the goal"), (current, "the current score")):
         if text is not None:
@@ -112,8 +134,18 @@ def estimate(
 
     given_costs = costs_from_options(costs, tolerance, encoding=encoding)
     source = sources.read_source(
-        file, labels=labels, size=size, header=header, sheet=sheet, encoding=encoding
+        file,
+        labels=labels,
+        size=size,
+        header=header,
+        sheet=sheet,
+        encoding=encoding,
+        # Groups are sampled whole and predictions come row for row, so those need every row read.
+        max_rows=max_rows if groups is None and predictions is None and not classes else None,
+        seed=as_seed(seed),
     )
+    X: Any
+    y: Any
     if isinstance(source, Table):
         X, y, n_rows = source, sources.target_of(source, target), source.n_rows
     elif source.labels is None:
@@ -121,7 +153,7 @@ def estimate(
     else:
         X, y, n_rows = source.images, source.labels, len(source.images)
     theirs = None if predictions is None else read_predictions(predictions, n_rows, encoding)
-    selection = {
+    selection: dict[str, Any] = {
         "groups": groups,
         "drop": sources.column_specs(drop, source),
         "keep": sources.column_specs(keep, source),
@@ -129,6 +161,11 @@ def estimate(
         "copies": copies,
         "exact_labels": exact_labels,
     }
+    if method is not None:
+        from bayesbound.cli.published import print_published
+
+        print_published(method, X, y, selection, neighbours, max_rows, seed, json)
+        return
     with progress_bar("Fitting critics") as progress:
         result = api.estimate(
             X,
@@ -141,7 +178,10 @@ def estimate(
             random_state=seed,
             time=time,
             embed=embed,
+            max_rows=max_rows,
+            time_limit=time_limit,
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
             **selection,
         )
@@ -180,8 +220,8 @@ def demo(json: panel.Json = False, html: panel.Html = None) -> None:
     table = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
     tell(
         [
-            "How well can any model tell malignant from benign breast tumours, given 30 measurements",
-            "of their cells? (Wisconsin data of Wolberg, Street and Mangasarian.)\n",
+            "How well can any model tell malignant from benign breast tumours, given 30",
+            "measurements of their cells? (Wisconsin data of Wolberg, Street and Mangasarian.)\n",
         ]
     )
     with progress_bar("Fitting critics") as progress:

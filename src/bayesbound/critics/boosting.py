@@ -52,7 +52,9 @@ class _Booster:
         channels = min(len(offset), SKETCH) + 1
         depth = min(self.depth, max(2, int(np.log2(n_rows / 12))))
         patience = _PATIENCE[task.effort]
-        rounds, cut = int(self.rounds * patience), held_out(n_rows, 0.15)
+        # Big jobs take fewer and longer steps.
+        stride = np.clip((n_rows * len(offset) / 10_000) ** 0.25, 1, 4) / patience
+        rounds, cut = int(self.rounds / max(stride / 1.5, 1 / patience)), held_out(n_rows, 0.15)
         rng = np.random.default_rng(task.seed)
 
         # Each bag stops on other rows, so that between them small data is used in full.
@@ -72,7 +74,7 @@ class _Booster:
                 np.tile(offset, (n_rows, 1)),
                 cut,
                 np.zeros((depth + 1, starts[-1], channels), dtype=np.float32),
-                min(self.rate / patience * max(1, (n_rows / 10_000) ** 0.25), 0.5),
+                min(self.rate * stride, 0.5),
                 self.least_gain * (1 if task.n_classes == 2 else 0.6),
                 min(self.row_share, _ROWS_A_TREE / n_rows),
                 max(min(4, bins.shape[1]), round(self.column_share * bins.shape[1])),

@@ -45,7 +45,8 @@ class _Kernel:
 
     def whitener(self, centres: np.ndarray) -> np.ndarray:
         """Return W such that the kernel to the centres, times W, has the kernel's inner product."""
-        gram = self.between(centres, centres)[0].astype(np.float64)
+        precise = centres.astype(np.float64)
+        gram = self.between(precise, precise)[0]
         np.fill_diagonal(gram, 1.003)
         return _inverse_root(gram)
 

@@ -1,6 +1,7 @@
 """Ridge logistic regression: on the dense columns, and on n-grams or very many columns."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from bayesbound.critics.protocol import Critic, Design, Task
 from bayesbound.critics.screening import indicators
 from bayesbound.critics.softmax import fit_softmax, held_out, log_loss, log_shares
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _MOST_WEIGHTS = 2_000_000
 _MOST_ROWS = 100_000

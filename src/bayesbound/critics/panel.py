@@ -32,11 +32,12 @@ _HOMES = {
 }
 IMAGE_CRITICS = {"convnet", "paper-cnn"}
 CHEAP_CRITICS = {"linear", "qda", "screened", "lda", "lookup"}
+_MANY_CLASSES = 40
 _FEW_IMAGES_PIXELS = 4_000_000
 
 
 def choose_critics(
-    wanted: Any, features: Features, effort: Effort, *, rows_recur: bool
+    wanted: Any, features: Features, effort: Effort, *, rows_recur: bool, n_classes: int = 2
 ) -> list[Critic]:
     """Return the panel that the `critics` argument asks for.
 
@@ -58,7 +59,8 @@ def choose_critics(
     if features.images is None and names & IMAGE_CRITICS:
         raise InputError(f"The critic {listed(sorted(names & IMAGE_CRITICS))} needs images.")
     if "default" in names:
-        names |= _usual(features, effort, rows_recur)
+        too_shallow = {"stumps", "rules", "mixture"} if n_classes > _MANY_CLASSES else set()
+        names |= _usual(features, effort, rows_recur) - too_shallow
     critics = [_built_in(name) for name in _HOMES if name in names]
     for label, choice in entries:
         if not isinstance(choice, str):

@@ -164,7 +164,7 @@ def _best_split(
             cells = ordered[: len(cells)]
         best, cut = _best_cut(cells, total, left, best)
         if cut >= 0:
-            best_column, best_cut = np.int64(j), cut
+            best_column, best_cut = j, cut
     if best_column >= 0:
         cells = histogram[starts[best_column] : starts[best_column + 1]]
         if unordered[best_column]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from bayesbound.data.frames import array_cells, named_table
 from bayesbound.data.table import Table
@@ -20,10 +22,14 @@ _WHOLE = {
 _NUMBERS = _WHOLE | {"float", "double"}
 _MOST_CELLS_AT_ONCE = 5_000_000
 _MOST_FETCHES = 6
+_POSITION = "bayesbound_row_position"
 
 
-def read_parquet(path: Path) -> Table:
-    """Read a Parquet file, or a folder of them as one table with columns matched by name."""
+def read_parquet(path: Path, max_rows: int | None = None, seed: int = 0) -> Table:
+    """Read a Parquet file, or a folder of them as one table with columns matched by name.
+
+    Past `max_rows`, only a uniform sample of that many rows is ever held in memory.
+    """
     paths = _parquet_files(path) if path.is_dir() else [path]
     partitioned = path.is_dir() and all("=" in str(p.parent.relative_to(path)) for p in paths)
     with _connect("Parquet") as connection:
@@ -33,6 +39,12 @@ def read_parquet(path: Path) -> Table:
         )
         n_rows = relation.count("*").fetchall()[0][0]
         n_columns = len(relation.columns)
+        if max_rows is not None and 0 < max_rows < n_rows:
+            check_shape(max_rows, n_columns)
+            positions = np.sort(np.random.default_rng(seed).choice(n_rows, max_rows, replace=False))
+            table = _fetch(_rows_at(connection, relation, positions), 1)
+            note = f"Read a random {max_rows:,} of the {n_rows:,} rows, as asked."
+            return replace(table, notes=(*table.notes, note), positions=positions)
         check_shape(n_rows, n_columns)
         # DuckDB holds a second copy of what it hands over, so large tables come in parts.
         return _fetch(relation, 1 if n_rows * n_columns < _MOST_CELLS_AT_ONCE else _MOST_FETCHES)
@@ -53,6 +65,18 @@ def read_json(path: Path) -> Table:
             for name, kind in zip(found.columns, found.types, strict=True)
         )
         return _fetch(connection.sql(f"{source}, columns = {{{fields}}})"), 1)
+
+
+def _rows_at(
+    connection: duckdb.DuckDBPyConnection, relation: duckdb.DuckDBPyRelation, positions: np.ndarray
+) -> duckdb.DuckDBPyRelation:
+    connection.register("wanted", {"position": positions})
+    relation.create_view("everything")
+    return connection.sql(
+        f"SELECT * EXCLUDE ({_POSITION}) "
+        f"FROM (SELECT *, row_number() OVER () - 1 AS {_POSITION} FROM everything) "
+        f"WHERE {_POSITION} IN (SELECT position FROM wanted) ORDER BY {_POSITION}"
+    )
 
 
 def _parquet_files(folder: Path) -> list[Path]:

@@ -23,12 +23,13 @@ class Dataset:
     """`rows`, `labels`, `sets` and `units` cover the rows that count; the rest, every input row."""
 
     features: Features
-    all_labels: np.ndarray  # for each input row: -1 without a label, -2 if its class is left out
+    all_labels: np.ndarray  # for each input row: -1 without a label, -2 if left out
     rows: np.ndarray  # positions in the input, sorted by content
     labels: np.ndarray  # indices into `classes`
     sets: np.ndarray  # equal for rows whose features are identical
     units: np.ndarray  # the independent units, from 0: groups, or else the rows themselves
     stand_ins: np.ndarray  # for each input row, the index of itself or its original, or -1
+    row_numbers: np.ndarray  # of each input row in the user's file, from 1
     classes: tuple[Any, ...]
     schema: Schema | None  # None unless the input is a table
     columns: Sequence[Column]
@@ -110,6 +111,7 @@ def build_dataset(
             f"The rows form {counted(units.max() + 1, 'group')}. Each counts once, whatever its "
             "size, so the figures are for a row of a new group."
         )
+    positions = source.positions if isinstance(source, Table) else None
     stand_ins = np.full(n_rows, -1)
     stand_ins[rows] = np.searchsorted(sets[counting], sets[rows])
     stand_ins[counting] = np.arange(len(counting))
@@ -121,6 +123,7 @@ def build_dataset(
         sets=sets[counting],
         units=units,
         stand_ins=stand_ins,
+        row_numbers=1 + (np.arange(n_rows) if positions is None else positions),
         classes=labels.classes,
         schema=schema,
         columns=columns,

@@ -39,12 +39,19 @@ _OTHER_FORMATS = {
 
 
 def read_table(
-    path: Path, *, header: bool | None = None, sheet: str | None = None, encoding: str | None = None
+    path: Path,
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    max_rows: int | None = None,
+    seed: int = 0,
 ) -> Table:
     """Read a file, a folder of Parquet files, or standard input (`-`).
 
     The format is told from the content. `header` says whether the first row holds names; left
     out, it is worked out. Whatever was assumed, skipped or repaired is in the table's notes.
+    Of Parquet, a seeded sample of `max_rows` is read; other formats are read whole.
     """
     path = Path(path)
     piped = str(path) == "-"
@@ -54,7 +61,7 @@ def read_table(
             if piped or path.is_fifo() or path.is_char_device():
                 stream = _standard_input() if piped else stack.enter_context(path.open("rb"))
                 source = stack.enter_context(_copied(iter(partial(stream.read, 2**20), b"")))
-            table = _read(source, header, sheet, encoding)
+            table = _read(source, header, sheet, encoding, max_rows, seed)
         if not table.n_rows:
             raise InputError("The table has no rows; give one with at least one.")
     except (InputError, OSError) as error:
@@ -71,7 +78,14 @@ def read_table(
     return table
 
 
-def _read(path: Path, header: bool | None, sheet: str | None, encoding: str | None) -> Table:
+def _read(
+    path: Path,
+    header: bool | None,
+    sheet: str | None,
+    encoding: str | None,
+    max_rows: int | None,
+    seed: int,
+) -> Table:
     start = b""
     if not path.is_dir():
         with path.open("rb") as stream:
@@ -83,7 +97,7 @@ def _read(path: Path, header: bool | None, sheet: str | None, encoding: str | No
     if path.is_dir() or re.match(rb"PAR1[\0-\x08\x0e-\x1f]", start):
         from bayesbound.data.columnar import read_parquet
 
-        return read_parquet(path)
+        return read_parquet(path, max_rows, seed)
 
     with open_bytes(path) as stream:
         start = stream.read(32).lstrip()

@@ -59,7 +59,8 @@ def read_together(known: Table, new: Table, names: list[str]) -> tuple[Table, Ta
 
     A few new rows may not show, alone, whether 1/2/2024 is in January or which comma is decimal.
     """
-    settled, categories, notes = {}, set(known.categorical), []
+    settled, categories = {}, set(known.categorical)
+    notes: list[str] = []
     for name in (name for name in names if name in new.cells):
         kind = read_column(known, name).kind
         column = parse_column(name, join_cells(known.cells[name], new.cells[name]), kind=kind)

@@ -31,7 +31,7 @@ def as_cells(values: Any, what: str) -> list:
     """Return one Python value a row, with None for every kind of missing value."""
     if isinstance(values, str) or not hasattr(values, "__len__"):
         raise InputError(f"{what} must hold one value for each row, but is {values!r}.")
-    shape = getattr(values, "shape", (len(values),))
+    shape: tuple[int, ...] = getattr(values, "shape", (len(values),))
     if len(shape) == 2 and shape[1] == 1:
         values = np.asarray(values)[:, 0]
     elif len(shape) != 1:

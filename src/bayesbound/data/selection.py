@@ -95,7 +95,7 @@ def select_columns(
 
 def describe_columns(columns: Sequence[Column]) -> str:
     """Return, say, "3 columns (2 numeric, 1 text)"."""
-    kinds = Counter(column.kind for column in columns)
+    kinds: Counter[str] = Counter(column.kind for column in columns)
     parts = ", ".join(f"{kinds[kind]:,} {noun}" for kind, noun in _NOUNS.items() if kinds[kind])
     return counted(len(columns), "column") + (f" ({parts})" if parts else "")
 

@@ -21,6 +21,7 @@ class Table:
     has_header: bool = True
     categorical: frozenset[str] = frozenset()  # columns that the source declares to be categories
     notes: tuple[str, ...] = ()
+    positions: np.ndarray | None = None  # of the rows in their file, if they are a sample of it
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One run of the panel on a dataset, with its options checked and everything it gives."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, get_args
@@ -10,11 +11,12 @@ from joblib import cpu_count
 
 from bayesbound.costs import resolve_costs, resolve_priors
 from bayesbound.critics.panel import choose_critics
-from bayesbound.critics.protocol import Effort
+from bayesbound.critics.protocol import Critic, Effort
 from bayesbound.data.dataset import Dataset
 from bayesbound.errors import InputError
 from bayesbound.estimation.blocks import Blocks, deal
 from bayesbound.estimation.chain import Run, run_panel
+from bayesbound.estimation.cluster import on_cluster
 from bayesbound.estimation.fitting import Fitter
 from bayesbound.estimation.objective import Objective
 from bayesbound.wording import counted
@@ -32,6 +34,7 @@ class Settings:
     seed: int = 0
     jobs: int | None = None
     progress: Callable[[float], None] | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.confidence, Real) or not 0.5 <= self.confidence < 1:
@@ -73,32 +76,49 @@ class Analysis:
 
 
 def analyse(
-    dataset: Dataset, costs: Any, priors: Any, settings: Settings, *, keep_models: bool = False
+    dataset: Dataset,
+    costs: Any,
+    priors: Any,
+    settings: Settings,
+    *,
+    keep_models: bool = False,
+    any_size: bool = False,
 ) -> Analysis:
-    """Run the panel. With `keep_models` the aim is a classifier, which needs no least size."""
-    if not keep_models:
+    """Run the panel. `any_size` accepts data too small to bound anything with."""
+    if not any_size:
         _check_size(dataset)
     objective = Objective(
         resolve_costs(costs, dataset.classes),
         None if priors is None else resolve_priors(priors, dataset.classes),
     )
-    rows_recur = dataset.sets.max() < 0.9 * len(dataset.sets)
-    critics = choose_critics(
-        settings.critics, dataset.features, settings.effort, rows_recur=rows_recur
-    )
     blocks = deal(dataset, settings.seed, by_class=priors is not None)
-    fitter = Fitter(dataset.features, len(dataset.classes), settings.effort, settings.cores)
+    critics = panel_for(dataset, blocks, settings)
+    local = Fitter(dataset.features, len(dataset.classes), settings.effort, settings.cores)
     unlabelled = np.flatnonzero(dataset.all_labels == -1)
-    run = run_panel(
-        fitter,
-        blocks,
-        critics,
-        unlabelled=unlabelled,
-        seed=settings.seed,
-        progress=settings.progress or (lambda share: None),
-        keep_models=keep_models,
+    address = settings.scheduler
+    with nullcontext(local) if address is None else on_cluster(address, local) as fitter:
+        run = run_panel(
+            fitter,
+            blocks,
+            critics,
+            unlabelled=unlabelled,
+            seed=settings.seed,
+            progress=settings.progress or (lambda share: None),
+            keep_models=keep_models,
+        )
+    return Analysis(dataset, blocks, objective, local, run, settings, unlabelled)
+
+
+def panel_for(dataset: Dataset, blocks: Blocks, settings: Settings) -> list[Critic]:
+    """Choose the critics, looking at no row that will be scored."""
+    first = dataset.sets[blocks.order[blocks.span(0)]]
+    return choose_critics(
+        settings.critics,
+        dataset.features,
+        settings.effort,
+        rows_recur=len(np.unique(first)) < 0.95 * len(first),
+        n_classes=blocks.n_classes,
     )
-    return Analysis(dataset, blocks, objective, fitter, run, settings, unlabelled)
 
 
 def _check_size(dataset: Dataset) -> None:

@@ -2,21 +2,21 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from sys import modules
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from bayesbound.critics.encoding import Encoder
 from bayesbound.critics.panel import IMAGE_CRITICS
 from bayesbound.critics.protocol import Critic, Design, Effort, Model, Task
 from bayesbound.critics.softmax import log_shares, log_softmax
 from bayesbound.data.features import Features
+from bayesbound.estimation.cores import one_core_each
 
+# Past this, more training rows cost time and memory and gain next to nothing. All are scored.
+MOST_TRAINING_ROWS = {"quick": 100_000, "default": 400_000, "thorough": 2_000_000}
 # No critic may claim that a class is rarer than e^-12, so one rash critic cannot veto the rest.
 _LEAST_LOG_PROBABILITY = -12.0
 
@@ -73,37 +73,49 @@ class Fitter:
     def fit(
         self, splits: Sequence[Split], critics: Sequence[Critic], done: Callable[[int], None]
     ) -> list[Fitted]:
-        """Fit every critic on every split, calling `done` with the rows of each finished fit.
+        """Fit every critic on every split, calling `done` with the rows of each finished fit."""
+        return self.fit_here(splits, critics, needs_table(critics), done)
 
-        A fit that shares the machine uses one core, so results do not depend on how many there are.
-        """
-        tabular = any(critic.name not in IMAGE_CRITICS for critic in critics)
+    def fit_here(
+        self,
+        splits: Sequence[Split],
+        critics: Sequence[Critic],
+        tabular: bool,
+        done: Callable[[int], None] = lambda rows: None,
+    ) -> list[Fitted]:
+        """A fit that shares the machine uses one core, so their number never changes a result."""
         results: dict[int, Fitted] = {}
 
         def fits(exclusive: bool) -> Iterator[tuple]:
             chosen = [critic for critic in critics if critic.exclusive == exclusive]
             for at, split in enumerate(splits if chosen else []):
                 fitted, task, test = self._prepare(split, tabular)
+                finished = partial(done, len(split.train))
                 fitted = results.setdefault(at, fitted)
                 for critic in chosen if task is not None else []:
-                    yield delayed(self._fit_one)(critic, task, test, fitted, done)
+                    yield delayed(self._fit_one)(critic, task, test, fitted, finished)
 
+        side_by_side = Parallel(
+            self.jobs, backend="threading", batch_size=1, pre_dispatch="n_jobs+1"
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             with one_core_each():
-                Parallel(self.jobs, backend="threading", batch_size=1)(fits(exclusive=False))
-            Parallel(1)(fits(exclusive=True))
+                side_by_side(fits(exclusive=False))
+            Parallel(backend="sequential")(fits(exclusive=True))
         return [results[at] for at in range(len(splits))]
 
     def _prepare(self, split: Split, tabular: bool) -> tuple[Fitted, Task | None, Design | None]:
-        present, labels = np.unique(split.labels, return_inverse=True)
+        most = MOST_TRAINING_ROWS[self.effort]
+        present, labels = np.unique(split.labels[:most], return_inverse=True)
         fitted = Fitted(self.n_classes, present, log_shares(labels, len(present)), None)
         if len(present) < 2 or not (len(split.test) or split.keep_models):
             return fitted, None, None
-        train = self.features.take(split.train)
+        train = self.features.take(split.train[:most])
         encoder = Encoder(train, labels, len(present), tabular=tabular)
         fitted.encoder = encoder if split.keep_models else None
         task = Task(encoder.design(train, labels), labels, len(present), self.effort, split.seed)
+        del train  # the largest array here
         test = encoder.design(self.features.take(split.test)) if len(split.test) else None
         return fitted, task, test
 
@@ -113,7 +125,7 @@ class Fitter:
         task: Task,
         test: Design | None,
         fitted: Fitted,
-        done: Callable[[int], None],
+        finished: Callable[[], None],
     ) -> None:
         try:
             model = critic.fit(task)
@@ -124,25 +136,8 @@ class Fitter:
         except Exception as error:  # any critic may fail on odd data; the others go on
             reason = str(error).strip().partition("\n")[0].rstrip(".")
             fitted.failures[critic.name] = reason or type(error).__name__
-        done(len(task.labels))
+        finished()
 
 
-@cache
-def _thread_pools(torch_loaded: bool) -> ThreadpoolController:
-    """Find the loaded maths libraries. The search is slow, so repeat it only when PyTorch joins."""
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_core_each() -> Iterator[None]:
-    """Keep the maths libraries from starting threads of their own."""
-    torch = modules.get("torch")
-    torch_threads = torch.get_num_threads() if torch else 0
-    with _thread_pools(torch is not None).limit(limits=1):
-        try:
-            if torch:
-                torch.set_num_threads(1)
-            yield
-        finally:
-            if torch:
-                torch.set_num_threads(torch_threads)
+def needs_table(critics: Sequence[Critic]) -> bool:
+    return any(critic.name not in IMAGE_CRITICS for critic in critics)

@@ -11,7 +11,9 @@ from bayesbound.data.dataset import Dataset
 from bayesbound.data.features import Features, Schema
 from bayesbound.data.inputs import features_like
 from bayesbound.estimation.analysis import Settings, analyse
-from bayesbound.estimation.fitting import Fitted, one_core_each
+from bayesbound.estimation.budget import check_memory
+from bayesbound.estimation.cores import one_core_each
+from bayesbound.estimation.fitting import Fitted
 from bayesbound.estimation.pooling import Pool, class_shares, fit_pool
 
 _CHUNK = 20_000
@@ -29,7 +31,8 @@ class PooledModel:
 
     @classmethod
     def fit(cls, dataset: Dataset, settings: Settings) -> "PooledModel":
-        run = analyse(dataset, None, None, settings, keep_models=True).run
+        check_memory(dataset, settings)
+        run = analyse(dataset, None, None, settings, keep_models=True, any_size=True).run
         members = run.pool.members
         folds = [
             replace(

@@ -9,7 +9,7 @@ from bayesbound.data.features import Features
 from bayesbound.data.identity import class_counts, ranks
 from bayesbound.estimation.analysis import Analysis
 from bayesbound.estimation.chain import LAST, Predictions
-from bayesbound.estimation.fitting import one_core_each
+from bayesbound.estimation.cores import one_core_each
 
 _ROWS = 1_000
 _RANKING_ROWS = 10_000

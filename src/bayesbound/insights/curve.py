@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.optimize import isotonic_regression
+
 from bayesbound.estimation.analysis import Analysis
 from bayesbound.estimation.chain import LAST
 
@@ -26,16 +29,20 @@ def learning_curve(analysis: Analysis, achieved: float, estimate: float) -> tupl
     chain = costs[labels, objective.decide(objective.posterior(run.chain))]
     crossed = costs[labels, objective.decide(objective.posterior(run.crossed)[later])]
 
-    points = []
+    errors = []
     for block in range(1, LAST):
         # Comparing with the folds on the same rows takes out the luck of the block.
         rows = blocks.span(block)
         shares = objective.row_shares(blocks.labels[rows], blocks.weights[rows])
         surplus = shares @ (chain - crossed)[rows.start - later.start : rows.stop - later.start]
-        points.append(
-            CurvePoint(int(rows.start), max(achieved + float(surplus), objective.least), False)
-        )
-    points.append(CurvePoint(int(blocks.edges[LAST]), achieved, False))
+        errors.append(achieved + surplus)
+    # More rows do not hurt, so a rise is noise.
+    falling = np.maximum(isotonic_regression([*errors, achieved], increasing=False).x, achieved)
+    sizes = blocks.edges[1 : LAST + 1].tolist()
+    points = [
+        CurvePoint(n, e, False)
+        for n, e in zip(sizes, [*falling[:-1].tolist(), achieved], strict=True)
+    ]
     for multiple in _MULTIPLES:
         excess = max(achieved - estimate, 0) * multiple**-_DECAY
         points.append(

@@ -58,7 +58,7 @@ def pick_examples(ledger: Ledger, dataset: Dataset, leading: list[str]) -> Examp
         rivals[label] = 0
         rival = int(decision.decide(rivals[None] / rivals.sum())[0])
         return Example(
-            row=int(row) + 1,
+            row=int(ledger.row_numbers[row]),
             label=classes[label],
             label_probability=float(ledger.posterior[row, label]),
             rival=classes[rival],
@@ -75,7 +75,7 @@ def pick_examples(ledger: Ledger, dataset: Dataset, leading: list[str]) -> Examp
         members = np.flatnonzero(ledger.conflicts == first)
         counts = np.bincount(ledger.labels[members])
         labels = {str(classes[k]): int(counts[k]) for k in np.flatnonzero(counts)}
-        return Conflict(tuple((members[:_SHOWN] + 1).tolist()), labels)
+        return Conflict(tuple(ledger.row_numbers[members[:_SHOWN]].tolist()), labels)
 
     firsts, sizes = np.unique(ledger.conflicts[ledger.conflicts >= 0], return_counts=True)
     return Examples(

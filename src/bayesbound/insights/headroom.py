@@ -142,13 +142,7 @@ def _actions(predictions: Any, ledger: Ledger) -> np.ndarray:
         return _decide(predictions, objective)
     cells = as_cells(predictions, "The predictions")
     distinct = list({cells[row] for row in ledger.counting})
-    matched = dict(
-        zip(
-            distinct,
-            map(lambda c: match_names([c], objective.costs.actions)[0], distinct),
-            strict=True,
-        )
-    )
+    matched = {cell: match_names([cell], objective.costs.actions)[0] for cell in distinct}
     unknown = [cell for cell in distinct if matched[cell] is None]
     if not unknown:
         return np.array([matched.get(cell) or 0 for cell in cells])
@@ -167,7 +161,8 @@ def _decide(probabilities: Any, objective: Objective) -> np.ndarray:
     shares = as_floats(probabilities, "predicted probabilities")
     if shares.shape[1] != len(classes):
         raise InputError(
-            f"The predictions have {shares.shape[1]} columns; give one for each of {listed(classes)}."
+            f"The predictions have {shares.shape[1]} columns; "
+            f"give one for each of {listed(classes)}."
         )
     if hasattr(probabilities, "columns"):
         places = match_names(list(probabilities.columns), classes)

@@ -1,5 +1,6 @@
 """What the run says of each row, in the user's row order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ class Ledger:
     """One entry for each input row. Indices are -1 where they do not apply."""
 
     objective: Objective
-    posterior: np.ndarray  # NaN for rows of classes that were left out
+    posterior: np.ndarray  # NaN for rows that were left out
     labels: np.ndarray
     actions: np.ndarray
     weights: np.ndarray  # 0 for rows that do not count
@@ -23,6 +24,7 @@ class Ledger:
     folds: np.ndarray
     originals: np.ndarray  # for a copy, the row that counts in its place
     conflicts: np.ndarray  # the first row with the same features, if their labels differ
+    row_numbers: np.ndarray  # in the user's file, from 1
     names: dict[str, np.ndarray]  # the user's own identifiers
 
     @property
@@ -53,18 +55,18 @@ class Ledger:
             "label_probability": self.label_probability(),
             "doubt": self.doubt(),
             "ambiguity": self.ambiguity(),
-            "conflicts_with": _from_one(self.conflicts),
-            "copy_of": _from_one(self.originals),
+            "conflicts_with": _named(self.row_numbers.tolist(), self.conflicts),
+            "copy_of": _named(self.row_numbers.tolist(), self.originals),
         }
         return self._keys(own) | own
 
     def fold_table(self) -> dict[str, np.ndarray]:
-        own = {"fold": _from_one(self.folds)}
+        own = {"fold": _named(range(1, N_BLOCKS + 1), self.folds)}
         return self._keys(own) | own
 
     def _keys(self, own: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         names = {f"{k} (id)" if k in {"row", *own} else k: v for k, v in self.names.items()}
-        return {"row": np.arange(1, len(self.labels) + 1), **names}
+        return {"row": self.row_numbers, **names}
 
 
 def write_ledger(analysis: Analysis) -> Ledger:
@@ -95,6 +97,7 @@ def write_ledger(analysis: Analysis) -> Ledger:
         folds=spread(np.repeat(np.arange(N_BLOCKS), np.diff(blocks.edges)), labelled),
         originals=np.where(weights > 0, -1, spread(blocks.rows, labelled)),
         conflicts=_conflicts(spread(dataset.sets[blocks.order], labelled), dataset.all_labels),
+        row_numbers=dataset.row_numbers,
         names={column.name: column.values for column in dataset.identifiers},
     )
 
@@ -109,9 +112,5 @@ def _conflicts(sets: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return conflicts
 
 
-def _named(names: tuple, indices: np.ndarray) -> np.ndarray:
+def _named(names: Sequence, indices: np.ndarray) -> np.ndarray:
     return np.fromiter([*names, None], dtype=object)[indices]
-
-
-def _from_one(indices: np.ndarray) -> np.ndarray:
-    return np.where(indices >= 0, (indices + 1).astype(object), np.array(None))

@@ -1,4 +1,4 @@
-"""The metrics people are judged on, and which classes get confused. All achieved, none certified."""
+"""The metrics people are judged on, and which classes get confused. None is certified."""
 
 from dataclasses import dataclass
 from typing import Any

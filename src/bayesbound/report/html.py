@@ -122,7 +122,11 @@ def _rows(result: BayesErrorResult, examples: tuple[Example, ...]) -> list[_Row]
     return [
         _Row(
             example,
-            [name for column in columns if (name := spell(column[example.row - 1]))],
+            [
+                name
+                for column in columns
+                if (name := spell(column[result.ledger.row_numbers.searchsorted(example.row)]))
+            ],
             pictures[place] if pictures else None,
         )
         for place, example in enumerate(examples)

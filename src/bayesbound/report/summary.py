@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil, sqrt
 from numbers import Real
 
 from bayesbound.insights.headroom import Headroom
@@ -45,7 +47,7 @@ def _beats_baseline(result: BayesErrorResult) -> bool:
 
 def _bounds(result: BayesErrorResult) -> Iterator[Line]:
     scale = result.scale
-    span = f"likely {scale.loss(result.lower)} to {scale.loss(result.upper)}"
+    span = f"likely {scale.loss(result.lower)} to {scale.loss(result.upper, ceil)}"
     new = "new rows drawn like these" if result.n_groups is None else "new groups drawn like these"
     if scale.rate:
         error = f"Bayes error {scale.loss(result.estimate)}"
@@ -77,7 +79,9 @@ def _questions(
     result: BayesErrorResult, verdict: Verdict | None, headroom: Headroom | None
 ) -> Iterator[Line]:
     scale = result.scale
-    if (drift := result.drift) is not None:
+    drift = result.drift
+    # Unasked, drift is worth a line only if it costs more than a fifth of the rows' own noise.
+    if drift and (drift.column or drift.error > result.achieved + 4 * result.standard_error):
         order = (
             f'by "{drift.column}"' if drift.column else "of the file, as the labels drift along it"
         )
@@ -115,28 +119,33 @@ def _findings(result: BayesErrorResult) -> Iterator[Line]:
     heavy = [
         f'"{r.column}" ({r.share:.0%})' for r in result.reliances if r.share >= _LARGE_RELIANCE
     ]
-    # With two columns or fewer, leaning on one is no surprise.
-    if heavy and len(result.reliances) > 2 and _beats_baseline(result):
+    # A column must stand out from others: where several all matter, none is suspect.
+    weights = [r.share for r in result.reliances]
+    if heavy and len(weights) > 2 and weights[0] > 1.5 * weights[2] and _beats_baseline(result):
         yield Line(
             "Leans on",
             f"{' and '.join(heavy)} for much of the gain over a constant answer. Is that known at "
             "prediction time? If not, --drop it.",
         )
-    if len(result.classes) > 2 and result.confusions and result.estimate > result.least_cost:
-        pairs = [f"{listed(c.classes)} ({scale.gap(c.error)})" for c in result.confusions[:3]]
-        yield Line("Most confused", "; ".join(pairs))
+    confused = [c for c in result.confusions[:3] if c.error >= scale.resolution / 4]
+    if len(result.classes) > 2 and confused:
+        yield Line(
+            "Most confused",
+            "; ".join(f"{listed(c.classes)} ({scale.gap(c.error)})" for c in confused),
+        )
 
     shares = [c.share for c in metrics.per_class]
-    if max(shares) >= _IMBALANCE * min(shares):
+    beyond_chance = (sqrt(max(shares)) - sqrt(min(shares))) * sqrt(result.n_rows) > 3.5
+    if max(shares) >= _IMBALANCE * min(shares) and beyond_chance:
         worst = sorted(metrics.per_class, key=lambda c: (c.recall, -c.share))[:3]
         missed = [f'{1 - c.recall:.0%} of "{c.label}"' for c in worst if c.recall < 0.995]
         if missed:
             yield Line("Missed (achieved)", ", ".join(missed[: max(1, len(shares) - 1)]))
         yield Line(
             "Under imbalance (achieved)",
-            f"balanced error {metrics.balanced_error:.1%}, AUC {metrics.auc:.3f}, average precision "
-            f"{metrics.average_precision:.3f}. If rare classes matter more, try --priors balanced "
-            "or --costs.",
+            f"balanced error {metrics.balanced_error:.1%}, AUC {metrics.auc:.3f}, average "
+            f"precision {metrics.average_precision:.3f}. If rare classes matter more, try "
+            "--priors balanced or --costs.",
         )
     if result.costs is None and _look_ordered(result):
         yield Line("Ordered labels", "most mistakes are near misses; --tolerance 1 forgives them")
@@ -152,7 +161,7 @@ def _look_ordered(result: BayesErrorResult) -> bool:
         for c in result.confusions
         if classes.index(c.classes[1]) - classes.index(c.classes[0]) == 1
     )
-    steps = {round(b - a, 9) for a, b in zip(classes, classes[1:], strict=False)}
+    steps = {round(b - a, 9) for a, b in pairwise(classes)}
     return min(steps) == 1 and near > 0.75 * result.estimate > 0.05
 
 
@@ -169,7 +178,7 @@ def _comparison(result: Comparison) -> Iterator[Line]:
     yield Line(
         "Bayes error",
         f"about {scale.loss(result.estimate)} (likely {scale.loss(result.lower)} to "
-        f"{scale.loss(result.upper)}), where 50% means alike",
+        f"{scale.loss(result.upper, ceil)}), where 50% means alike",
     )
     yield Line(
         "Total variation",

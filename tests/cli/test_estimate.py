@@ -1,0 +1,209 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import bayesbound as bb
+
+CHEAP = ("--critics", "lda")
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    bad = rng.random(600) < 0.3
+    return pd.DataFrame(
+        {
+            "id": [f"C{k}" for k in range(600)],
+            "debt, total": rng.normal(2 * bad).round(4),
+            "age": rng.normal(size=600).round(4),
+            "shop": np.arange(600) // 3,
+            "risk": np.where(bad, "bad", "good"),
+        }
+    )
+
+
+@pytest.fixture
+def table(frame, tmp_path):
+    frame.to_csv(tmp_path / "loans.csv", index=False)
+    return tmp_path / "loans.csv"
+
+
+@pytest.fixture
+def costs(tmp_path):
+    (tmp_path / "costs.csv").write_text(",good,bad\ngood,0,1\nbad,5,0\n")
+    return tmp_path / "costs.csv"
+
+
+def read(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_json_is_the_python_result(cli, table, frame, costs):
+    options = ("--costs", costs, "--priors", "balanced", "--groups", "shop", "--drop", "age")
+    printed = cli("estimate", table, "--target", "last", "--json", *options, *CHEAP)
+    expected = bb.estimate(
+        frame, "risk", [[0, 5], [1, 0]], "balanced", "shop", drop=["age"], critics="lda"
+    )
+    assert json.loads(printed.out) == expected.to_dict()
+
+
+def test_summary_in_plain_words(cli, table, costs):
+    out = cli("estimate", table, "-t", "risk", "--goal", "99%", "--current", "60%", *CHEAP).out
+    for phrase in (
+        "Best possible accuracy",
+        "Certified",
+        "unlikely",
+        "continue",
+        '"id"',
+        "600 rows",
+    ):
+        assert phrase in out
+    out = cli("estimate", table, "-t", "risk", "--costs", costs, *CHEAP).out
+    assert 'answering "good" costs 5 when the truth is "bad"' in out
+
+
+def test_keep_chooses_columns_or_brings_an_identifier_back(cli, table):
+    def features(*options):
+        return json.loads(cli("estimate", table, "-t", "risk", "--json", *CHEAP, *options).out)[
+            "features"
+        ]
+
+    assert features().startswith("3 columns")
+    assert features("--keep", "debt, total").startswith("1 column ")
+    assert features("--keep", "age,4").startswith("2 columns")
+    assert features("--keep", "id").startswith("4 columns")
+
+
+@pytest.mark.parametrize(("goal", "code"), [("70%", 0), ("99%", 1)])
+def test_check_sets_the_exit_code(cli, table, goal, code):
+    assert cli("estimate", table, "-t", "risk", "--goal", goal, "--check", *CHEAP).code == code
+
+
+def test_rows_and_folds_go_out_and_predictions_come_back(cli, table, frame, tmp_path):
+    rows, folds, guesses = (tmp_path / name for name in ("rows.csv", "folds.csv", "guesses.csv"))
+    cli("estimate", table, "-t", "risk", "--rows", rows, "--folds-out", folds, *CHEAP)
+    written = pd.read_csv(rows)
+    assert written["label"].equals(frame["risk"])
+    assert pd.read_csv(folds)["fold"].value_counts().to_dict() == dict.fromkeys(range(1, 6), 120)
+
+    chance = np.where(written["label"] == "bad", 1, -1) * (written["label_probability"] - 0.5) + 0.5
+    for columns in (
+        written[["row", "decision"]][::-1],
+        written[["decision"]],
+        pd.DataFrame({"p_good": 1 - chance, "p_bad": chance}),
+    ):
+        columns.to_csv(guesses, index=False, header=columns.shape[1] > 1)
+        out = cli("estimate", table, "-t", "risk", "--predictions", guesses, "--json", *CHEAP).out
+        assert json.loads(out)["headroom"]["current"] == json.loads(out)["achieved"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ((), "--target"),
+        (("-t", "risks"), "did you mean"),
+        (("-t", "age"), "measurement"),
+        (("-t", "risk", "--check"), "--goal"),
+        (("-t", "risk", "--goal", "high"), "must be a number"),
+        (("-t", "risk", "--rows", "TABLE"), "also an input"),
+        (("-t", "risk", "--size", "8"), "for images"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(cli, table, options, cause):
+    before = table.read_bytes()
+    outcome = cli("estimate", table, *(table if o == "TABLE" else o for o in options))
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert cause in outcome.err
+    assert table.read_bytes() == before
+
+
+def test_a_folder_of_images(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    for name, brightness in (("dark", 60), ("light", 200), ("other", 120)):
+        (tmp_path / "set" / name).mkdir(parents=True)
+        for k in range(30):
+            pixels = rng.integers(brightness - 50, brightness + 50, (12, 12), dtype=np.uint8)
+            Image.fromarray(pixels).save(tmp_path / "set" / name / f"{k}.png")
+    options = ("--classes", "dark,light", "--effort", "quick", "--rows", tmp_path / "rows.csv")
+    result = json.loads(cli("estimate", tmp_path / "set", "--json", *options).out)
+
+    assert (result["classes"], result["n_rows"], result["achieved"]) == (["dark", "light"], 60, 0)
+    assert read((tmp_path / "rows.csv").read_text())[0]["file"].startswith("dark")
+
+
+def test_classify_writes_decisions_probabilities_and_costs(cli, table, frame, costs, tmp_path):
+    frame.drop(columns="risk").iloc[:50, ::-1].to_csv(tmp_path / "new.csv", index=False, sep=";")
+    rows = read(
+        cli("classify", table, tmp_path / "new.csv", "-t", "risk", "--costs", costs, *CHEAP).out
+    )
+
+    assert [row["id"] for row in rows] == frame["id"][:50].tolist()
+    assert {row["decision"] for row in rows} == {"good", "bad"}
+    for row in rows:
+        risks = {"good": 5 * float(row["p_bad"]), "bad": float(row["p_good"])}
+        assert row["decision"] == min(risks, key=risks.get)
+        assert float(row["expected_cost"]) == pytest.approx(min(risks.values()), abs=1e-5)
+
+
+def test_classify_reads_new_dates_as_the_training_dates(cli, tmp_path):
+    days = pd.date_range("2024-01-01", periods=360)
+    late = np.where(days.month > 6, "late", "early")
+    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "y": late}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    (tmp_path / "b.csv").write_text("day\n01/10/2024\n10/01/2024\n")
+    out = cli(
+        "classify", tmp_path / "a.csv", tmp_path / "b.csv", "-t", "y", "--critics", "stumps"
+    ).out
+    assert [row["decision"] for row in read(out)] == ["late", "early"]
+
+
+def test_compare(cli, table, frame, tmp_path):
+    frame.assign(age=frame["age"] + 3).to_parquet(tmp_path / "later.parquet")
+    out = cli("compare", table, tmp_path / "later.parquet", *CHEAP).out
+    assert "yes (p" in out
+    assert 'Given away by "age"' in " ".join(out.split())
+
+
+def test_demo(cli):
+    result = json.loads(cli("demo", "--json").out)
+    assert result["n_rows"] == 569
+    assert result["estimate"] < 0.04
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys, bayesbound.cli.app; print({'numpy', 'torch', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "low", "high"),
+    [
+        ("telco-churn.csv", "Churn", 0.185, 0.205),
+        ("titanic.csv", "Survived", 0.15, 0.185),
+        ("waveform.csv", "class", 0.12, 0.14),
+        ("winequality-white.csv", "last", 0.38, 0.46),
+    ],
+)
+def test_real_tables(cli, data_dir, name, target, low, high):
+    result = json.loads(cli("estimate", data_dir / "tabular" / name, "-t", target, "--json").out)
+    assert low < result["estimate"] < high
+    assert "failed" not in " ".join(result["notes"])
+
+
+def test_a_published_method(cli, table):
+    result = json.loads(
+        cli("estimate", table, "-t", "risk", "--method", "knn", "-k", 5, "--json").out
+    )
+    assert result["certified"] is False
+    assert 0.1 < result["upper"] < 0.3
+    assert cli("estimate", table, "-t", "risk", "--method", "mst", "--goal", "90%").code == 2

@@ -1,0 +1,77 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import bayesbound as bb
+from bayesbound.critics.encoding import Encoder
+from bayesbound.critics.panel import choose_critics
+from bayesbound.critics.protocol import Task
+from bayesbound.critics.screening import telling_columns
+from bayesbound.data.dataset import build_dataset
+
+
+def prepare(X, y, n_train):
+    features = build_dataset(X, y, copies="keep").features
+    train, labels = features.take(slice(n_train)), y[:n_train]
+    encoder = Encoder(train, labels, y.max() + 1)
+    task = Task(encoder.design(train, labels), labels, y.max() + 1, "default", seed=0)
+    return features, task, encoder.design(features.take(slice(n_train, None)))
+
+
+@pytest.mark.parametrize(
+    ("critic", "problem", "most_excess"),
+    [
+        ("lda", "fukunaga-i-i", 0.003),
+        ("linear", "led", 0.01),
+        ("qda", "fukunaga-i-lambda", 0.003),
+        ("screened", "sparse", 0.01),
+        ("mixture", "waveform", 0.02),
+        ("stumps", "wave", 0.025),
+        ("rules", "xor", 0.015),
+        ("trees", "led", 0.025),
+        ("forest", "spirals", 0.025),
+        ("kernel", "wave", 0.01),
+        ("network", "network", 0.065),
+    ],
+)
+def test_each_critic_nears_the_bayes_rule_on_its_home_ground(critic, problem, most_excess):
+    problem = bb.problems.get(problem)
+    X, y = problem.sample(4_000, random_state=7)
+    features, task, test = prepare(X, y, 2_000)
+    (chosen,) = choose_critics(critic, features, "default", rows_recur=False)
+    model = chosen.fit(task)
+    scores = model.scores(test)
+
+    truth = problem.posterior(X)[2_000:]
+    excess = truth.max(axis=1) - truth[np.arange(2_000), scores.argmax(axis=1)]
+    assert excess.mean() < most_excess
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).scores(test), scores)
+    np.testing.assert_array_equal(chosen.fit(task).scores(test), scores)
+
+
+def test_trees_split_categories_as_sets():
+    rng = np.random.default_rng(0)
+    level = rng.integers(40, size=1_500)
+    y = rng.permutation(np.arange(40) % 3)[level]
+    features, task, test = prepare({"c": [f"L{k}" for k in level]}, y, 1_000)
+    (stumps,) = choose_critics("stumps", features, "default", rows_recur=False)
+    np.testing.assert_array_equal(stumps.fit(task).scores(test).argmax(axis=1), y[1_000:])
+
+
+def test_screening_finds_means_spreads_and_products():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2_001, 40)), rng.integers(2, size=2_001)
+    X[:, 3] += y
+    X[:, 7] *= 1 + y
+    X[:, 20] = np.abs(X[:, 20]) * np.sign(X[:, 30]) * (2 * y - 1)
+    found = set(telling_columns(prepare(X, y, 2_000)[1], most=40))
+    assert {3, 7, 20, 30} <= found
+    assert len(found) <= 7
+
+
+def test_class_rates_of_a_level_leave_the_row_itself_out():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2_001)
+    _, task, _ = prepare({"c": [f"L{k}" for k in rng.integers(900, size=2_001)]}, y, 2_000)
+    assert abs(np.corrcoef(task.design.dense[:, 0], y[:2_000])[0, 1]) < 0.1

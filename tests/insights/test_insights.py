@@ -1,0 +1,162 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtr
+from sklearn.metrics import average_precision_score, recall_score, roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+
+import bayesbound as bb
+
+
+def gaussians(n_rows, share=0.5, gap=2):
+    rng = np.random.default_rng(0)
+    y = (rng.random(n_rows) < share).astype(int)
+    return rng.normal(size=(n_rows, 3)) + np.outer(y, [gap, 0, 0]), y
+
+
+@pytest.fixture(scope="module")
+def data():
+    return gaussians(20_000)
+
+
+@pytest.fixture(scope="module")
+def result(data):
+    return bb.estimate(*data, critics="lda")
+
+
+def test_verdicts_follow_the_bounds(result):
+    just_short = 1 - result.upper + 1e-4
+    goals = ("80%", just_short, 1 - result.estimate, 90)
+    answers = [result.verdict(goal).answer for goal in goals]
+    assert answers == ["reachable", "likely", "unsettled", "unlikely"]
+    assert [result.verdict(goal).certified for goal in goals] == [True, False, False, False]
+    for goal in ("high", 150, -1):
+        with pytest.raises(bb.InputError):
+            result.verdict(goal)
+
+
+def test_the_floor_certifies_impossible_goals_and_costs_make_the_goal_a_cost():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=2_000)
+    result = bb.estimate(x, x ^ (rng.random(2_000) < 0.2), [[0, 10], [10, 0]], critics="lookup")
+
+    assert (result.verdict(1.5).answer, result.verdict(1.5).certified) == ("impossible", True)
+    assert result.verdict(3).answer == "reachable"
+    with pytest.raises(bb.InputError, match="is a cost"):
+        result.verdict("90%")
+
+
+def test_headroom_from_a_score(result):
+    answers = [
+        result.headroom(s).answer for s in ("84.2%", 0.75, 1 - result.estimate - 0.01, "95%")
+    ]
+    assert answers == ["stop", "continue", "too few rows to tell", "too few rows to tell"]
+    assert result.headroom("75%", worthwhile="20%").answer == "stop"
+
+
+def test_headroom_from_predictions(result, data):
+    X, y = data
+    before = result.to_dict()
+    best = result.headroom(predictions=1 / (1 + np.exp(2 - 2 * X[:, 0])))
+    timid = result.headroom(predictions=(X[:, 0] > 2).astype(int))
+    named = pd.DataFrame({"1": 1.0 * (X[:, 0] > 2), "0": 1.0 * (X[:, 0] <= 2)})
+
+    assert (best.answer, timid.answer) == ("stop", "continue")
+    assert timid.gain_low < (0.5 + ndtr(-2)) / 2 - ndtr(-1) < timid.gain_high
+    assert next(iter(timid.by_class)) == "1"
+    assert result.headroom(predictions=named) == timid
+    assert result.to_dict() == before
+    with pytest.raises(bb.InputError, match='row 1 is "maybe"'):
+        result.headroom(predictions=["maybe", *y[1:]])
+
+
+def test_predictions_that_beat_ours_never_get_stop():
+    X, _ = gaussians(1_000)
+    y = X[:, 1] * X[:, 2] > 0
+    headroom = bb.estimate(X, y, critics="lda").headroom(predictions=y)
+    assert headroom.answer == "continue"
+    assert "our estimate is too high" in headroom.advice
+
+
+def test_a_win_through_copies_is_exposed_and_our_folds_prevent_it():
+    X, y = gaussians(1_500, gap=0.5)
+    rows = np.random.default_rng(0).permutation(np.r_[:1_500, :900])
+    X, y = X[rows], y[rows]
+    result = bb.estimate(X, y, critics="lda")
+
+    def advice(cv):
+        guesses = cross_val_predict(KNeighborsClassifier(1), X, y, cv=cv)
+        return result.headroom(predictions=guesses).advice
+
+    assert "copies of its training rows" in advice(5)
+    assert "copies" not in advice(PredefinedSplit(result.folds))
+
+
+def test_metrics_match_scikit_learn_and_show_under_imbalance():
+    X, y = gaussians(5_000, share=0.05)
+    result = bb.estimate(X, y, critics="lda")
+    chance, metrics = result.posterior[:, 1], result.metrics
+
+    assert metrics.auc == pytest.approx(roc_auc_score(y, chance))
+    assert metrics.average_precision == pytest.approx(average_precision_score(y, chance))
+    assert metrics.per_class[1].recall == pytest.approx(recall_score(y, chance > 0.5))
+    assert metrics.balanced_error == pytest.approx(ndtr(-1), abs=0.03)
+    assert "Missed (achieved)" in str(result)
+
+
+def test_confusion_falls_on_the_close_pair_and_ordered_labels_get_a_hint():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=6_000)
+    x = rng.normal(np.array([0, 1, 4, 20])[y])
+    result = bb.estimate(x, y, critics="lda")
+
+    assert result.confusions[0].classes == (0, 1)
+    assert result.confusions[0].error == pytest.approx(ndtr(-0.5) / 2, abs=0.015)
+    assert sum(c.error for c in result.confusions) == pytest.approx(result.estimate)
+    assert "--tolerance 1" in str(result)
+    assert bb.estimate(x, y, bb.costs.within(1), critics="lda").upper < 0.01
+
+
+def test_rows_point_at_flipped_labels_and_conflicts():
+    X, y = gaussians(1_000, gap=8)
+    y[[5, 700]] ^= 1
+    X[[20, 900]], y[[20, 900]] = X[20], [0, 1]
+    result = bb.estimate(X, y, critics="lda")
+
+    assert {6, 701} <= {example.row for example in result.examples.suspect[:3]}
+    assert result.examples.conflicts[0].rows == (21, 901)
+    assert result.rows()["conflicts_with"][900] == 21
+    assert set(np.argsort(-result.rows()["doubt"])[:3]) > {5, 700}
+
+
+def test_the_column_that_carries_the_gain_is_named():
+    X, y = gaussians(2_000, gap=0.5)
+    frame = pd.DataFrame(X).assign(day=pd.Timestamp("2024"), refund=4 * y + X[::-1, 1])
+    result = bb.estimate(frame, y, critics="lda")
+    assert result.reliances[0].column == "refund"
+    assert 'Leans on "refund"' in " ".join(str(result).split())
+
+
+def test_drift_is_found_by_position_or_by_a_column():
+    X, _ = gaussians(3_000, gap=0)
+    late = np.arange(3_000) >= 2_400
+    y = (X[:, 0] > 1) ^ late
+    frame = pd.DataFrame(X).assign(when=np.arange(3_000) / 7)
+    options = {"critics": "rules"}
+    by_position = bb.estimate(frame, y, **options)
+    order = np.random.default_rng(0).permutation(3_000)
+    by_column = bb.estimate(frame.iloc[order], y[order], time="when", **options)
+
+    for result in (by_position, by_column):
+        assert result.drift.error > 0.9 > 0.1 > result.drift.shuffled_error
+        assert "Later from earlier" in str(result)
+    assert bb.estimate(frame.iloc[order], y[order], **options).drift is None
+    assert bb.estimate(frame, y, time=False, **options).drift is None
+
+
+def test_the_curve_falls_where_rows_are_short():
+    X, y = bb.problems.get("sparse").sample(1_000)
+    curve = bb.estimate(X, y, critics="lda").curve
+    assert [point.rows for point in curve] == [200, 400, 600, 800, 2_000, 10_000]
+    assert curve[0].error > curve[3].error > curve[4].error > curve[5].error

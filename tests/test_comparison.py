@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtr
+from sklearn.datasets import load_digits
+
+import bayesbound as bb
+
+
+def frame(n_rows, seed, shift=0.0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(n_rows, 4)), columns=list("abcd"))
+    return table.assign(c=table.c + shift, kind=rng.choice(["x", "y"], n_rows), id=range(n_rows))
+
+
+def test_a_shift_is_measured_on_equal_priors_and_traced_to_its_column():
+    result = bb.compare(frame(3_000, 0), frame(800, 1, shift=1), effort="quick")
+    distance = 1 - 2 * ndtr(-0.5)
+
+    assert result.estimate == pytest.approx(ndtr(-0.5), abs=0.025)
+    assert distance - 0.13 < result.total_variation_floor < distance
+    assert result.p_value < 1e-6
+    assert [r.column for r in result.reliances if r.share > 0.1] == ["c"]
+    assert '"id" (an identifier)' in str(result)
+
+
+def test_alike_samples_with_columns_in_another_order_and_case():
+    other = frame(300, 1).iloc[:, ::-1].rename(columns=str.upper).assign(extra=1)
+    result = bb.compare(frame(900, 0), other, effort="quick")
+
+    assert result.p_value > 0.05
+    assert result.total_variation_floor == 0
+    assert "no difference was found" in str(result)
+    assert '"extra", which only one sample has' in str(result)
+
+
+def test_copied_rows_are_counted():
+    a = frame(500, 0)
+    b = pd.concat([frame(300, 1), a[:120]]).assign(id=range(420))
+    result = bb.compare(a, b, effort="quick")
+    assert result.copied_rows == result.to_dict()["copied_rows"] == 120
+    assert "120 rows of B are" in str(result)
+
+
+def test_images():
+    images = load_digits().images[:600]
+    result = bb.compare(images[:300], images[300:, ::-1], effort="quick")
+    assert result.total_variation_floor > 0.6
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        (np.zeros((20, 8, 8)), "differ in kind"),
+        (pd.DataFrame({"z": range(20)}), "share no column"),
+        (np.zeros((20, 2)), "6 and 2 columns"),
+        (frame(3, 0), "needs 10 rows"),
+    ],
+)
+def test_refusals(other, cause):
+    with pytest.raises(bb.InputError, match=cause):
+        bb.compare(frame(50, 0), other)
