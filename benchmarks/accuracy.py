@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
+from common import print_table
 from joblib import cpu_count
 
 import bayesbound as bb
@@ -95,12 +96,6 @@ def covered(runs: list[Run], method: str, low: str | None, high: str | None) -> 
 
 def width(runs: list[Run], method: str) -> float:
     return float((gaps(runs, method, "upper") - gaps(runs, method, "lower")).mean())
-
-
-def print_table(title: str, rows: list[dict]) -> None:
-    print(f"\n### {title}\n")
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("| " + " | ".join(c if isinstance(c, str) else f"{c:.2f}" for c in cells) + " |")
 
 
 def report(runs: list[Run]) -> None:

@@ -21,7 +21,7 @@ WAYS = {
 
 def numeric_columns(X: np.ndarray) -> np.ndarray:
     """Give each level of a category a column, and fill missing numbers with their mean."""
-    if X.dtype != object:
+    if X.dtype != object and not np.isnan(X).any():
         return X
     blocks = []
     for column in X.T:
@@ -34,25 +34,45 @@ def numeric_columns(X: np.ndarray) -> np.ndarray:
     return np.column_stack(blocks).astype(float)
 
 
+def table_cells(dataset) -> np.ndarray:
+    """Return a dataset's rows as one array of numbers and category names."""
+    return np.column_stack([column.values for column in dataset.columns])[dataset.rows]
+
+
+def table_columns(dataset) -> np.ndarray:
+    """Encode a dataset by hand, as people do: without free text and near-unique categories."""
+    usable = [
+        column.kind == "number" or len(set(column.values)) <= 200 for column in dataset.columns
+    ]
+    return numeric_columns(table_cells(dataset)[:, usable])
+
+
 def do_it_yourself(X: np.ndarray, y: np.ndarray, seed: int, way: str) -> float:
     """The least 5-fold error of a default random forest, LightGBM and logistic regression."""
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y))
+    return float(best_mistakes(numeric_columns(X), y, folds, seed, way).mean())
+
+
+def best_mistakes(X: np.ndarray, y: np.ndarray, folds: list, seed: int, way: str) -> np.ndarray:
+    """Mark the rows that the best of the three models gets wrong."""
     backend, fits, threads = WAYS[way]
     models = [
         partial(RandomForestClassifier, n_jobs=threads, random_state=seed),
         partial(LGBMClassifier, n_jobs=threads, random_state=seed, verbose=-1),
         LogisticRegression,
     ]
-    columns = scale(numeric_columns(X))
-    folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(columns, y))
-    mistakes = Parallel(fits, backend=backend, batch_size=1)(
-        delayed(_count_mistakes)(model, columns, y, *fold) for model in models for fold in folds
+    columns = scale(X)
+    parts = Parallel(fits, backend=backend, batch_size=1)(
+        delayed(_mistakes)(model, columns, y, *fold) for model in models for fold in folds
     )
-    return float(np.reshape(mistakes, (len(models), -1)).sum(axis=1).min() / len(y))
+    mistakes = np.concatenate(parts).reshape(len(models), -1)
+    tested = np.concatenate([test for _, test in folds])
+    return mistakes[mistakes.sum(axis=1).argmin()][np.argsort(tested)]
 
 
-def _count_mistakes(build, X, y, train, test) -> int:
+def _mistakes(build, X, y, train, test) -> np.ndarray:
     warnings.filterwarnings("ignore", message="X does not have valid feature names")
-    return int((build().fit(X[train], y[train]).predict(X[test]) != y[test]).sum())
+    return build().fit(X[train], y[train]).predict(X[test]) != y[test]
 
 
 def dataeval_methods() -> dict:

@@ -13,7 +13,8 @@ _DENSE_COLUMNS = 256  # past this, most critics see a digest of the numbers
 _COMPONENTS = 48
 _INDICATORS = 256
 _HEAVY_KURTOSIS = 7.0
-_CHUNK_CELLS = 1 << 22
+_SCALE_CELLS = 4_000_000
+_CHUNK_CELLS = 100_000
 
 
 class Encoder:
@@ -24,7 +25,7 @@ class Encoder:
     ) -> None:
         self.tabular = tabular
         numbers = self._raw_numbers(features.take(slice(_SAMPLE)))
-        self.scaler = _Scaler(numbers)
+        self.scaler = _Scaler(numbers[: max(500, _SCALE_CELLS // max(numbers.shape[1], 1))])
         self.digest = None
         if len(self.scaler.columns) > _DENSE_COLUMNS:
             self.digest = _Digest(self.scaler.apply(numbers), labels[:_SAMPLE], n_classes)
@@ -50,7 +51,9 @@ class Encoder:
         if self.counts is not None:
             wide = self.counts.apply(features.counts)
             ordered.append(self.counts.telling(wide))
-        dense = np.hstack([*ordered, *marks], dtype=np.float32)
+        blocks = [block for block in (*ordered, *marks) if block.shape[1]]
+        alone = len(blocks) == 1 and blocks[0] is numbers
+        dense = numbers if alone else np.hstack([*ordered, *marks], dtype=np.float32)
 
         n_ordered = sum(block.shape[1] for block in (*ordered, marks[0]))
         if own_labels is not None:
@@ -101,7 +104,9 @@ class _Scaler:
         scaled = np.empty((len(numbers), len(self.columns)), dtype=np.float32)
         step = max(1, _CHUNK_CELLS // max(len(self.columns), 1))
         for start in range(0, len(numbers), step):
-            unit = (numbers[start : start + step, self.columns] - self.low) / self.range
+            unit = (
+                numbers[start : start + step].take(self.columns, axis=1) - self.low
+            ) / self.range
             for j, (values, scores) in self.normal_scores.items():
                 unit[:, j] = np.interp(unit[:, j], values, scores)
             scaled[start : start + step] = np.clip((unit - self.mean) / self.spread, -8, 8)

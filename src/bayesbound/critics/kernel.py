@@ -18,6 +18,7 @@ _RIDGES = (30.0, 6.0, 1.2, 0.25, 0.05, 0.01)
 _WEAK = 0.007
 _SEARCH_CENTRES = 160
 _SEARCH_ROWS = 8_000
+_CHUNK = 512
 _MOST_ROWS = 30_000
 _ROUNDS = {"quick": 2, "default": 4, "thorough": 8}
 _CENTRES = {"quick": 600, "default": 1_500, "thorough": 3_000}
@@ -43,6 +44,14 @@ class _Kernel:
         values = np.negative(exponent)
         return np.exp(values, out=values), exponent
 
+    def times(self, rows: np.ndarray, centres: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """Multiply the kernel by a matrix, without ever holding all of it."""
+        product = np.empty((len(rows), matrix.shape[1]), dtype=np.float32)
+        for start in range(0, len(rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            np.matmul(self.between(rows[chunk], centres)[0], matrix, out=product[chunk])
+        return product
+
     def whitener(self, centres: np.ndarray) -> np.ndarray:
         """Return W such that the kernel to the centres, times W, has the kernel's inner product."""
         precise = centres.astype(np.float64)
@@ -59,9 +68,7 @@ class _Machine:
     offset: np.ndarray
 
     def scores(self, design: Design) -> np.ndarray:
-        chunks = np.array_split(design.dense, len(design.dense) // 1024 + 1)
-        parts = [self.kernel.between(chunk, self.centres)[0] @ self.weights for chunk in chunks]
-        return np.concatenate(parts) + self.offset
+        return self.kernel.times(design.dense, self.centres, self.weights) + self.offset
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ def _fit(task: Task) -> _Machine:
     n_centres = min(max(n_centres, _SEARCH_CENTRES), _CENTRES[task.effort])
     centres = _centres(values, n_centres)
     whitener = best.kernel.whitener(centres)
-    features = best.kernel.between(values, centres)[0] @ whitener
+    features = best.kernel.times(values, centres, whitener)
     mean = features.mean(axis=0)
     features -= mean
 

@@ -14,6 +14,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _MOST_WEIGHTS = 2_000_000
 _MOST_ROWS = 100_000
+_MOST_LOGITS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class _Linear:
 
 
 def _fit_dense(task: Task) -> _Linear:
-    dense, labels = task.design.dense[:_MOST_ROWS], task.labels[:_MOST_ROWS]
+    most = min(_MOST_ROWS, _MOST_LOGITS // task.n_classes)
+    dense, labels = task.design.dense[:most], task.labels[:most]
     mean = dense.mean(axis=0)
     centred = dense - mean
     # In the principal axes a diagonal preconditioner is nearly exact.

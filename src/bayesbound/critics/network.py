@@ -67,11 +67,12 @@ def _fit(task: Task) -> _Committee:
     n_rows, width = task.design.dense.shape
     inputs, labels = torch.from_numpy(task.design.dense), torch.from_numpy(task.labels)
     cut = held_out(n_rows, 0.1)
-    hidden = int(np.clip(max(4 * task.n_classes, 0.6 * n_rows**0.5), 32, 128))
-    strengths = torch.tensor([0.02, 0.25, 0.6] if n_rows < 5_000 else [0.02, 0.5]) / n_rows**0.5
+    small = n_rows < 5_000
+    hidden = int(np.clip(max(4 * task.n_classes, 0.35 * n_rows**0.5), 32, 128))
+    strengths = torch.tensor([0.02, 0.25, 0.6] if small else [0.02, 0.5]) / n_rows**0.5
     sizes = [width, hidden, hidden, task.n_classes]
     network = _Replicas(sizes, len(strengths), log_shares(task.labels, task.n_classes), task.seed)
-    steps = int(_STEPS[task.effort] * np.clip(6 * n_rows**0.5, 100, 3_000))
+    steps = int(_STEPS[task.effort] * np.clip((6 if small else 9) * n_rows**0.5, 100, 5_000))
     # The penalty starts at zero, or it would silence inputs before their interactions are found.
     ramp = iter(np.minimum(np.arange(steps) / (0.6 * steps), 1).tolist())
 
@@ -81,7 +82,7 @@ def _fit(task: Task) -> _Committee:
         inputs[:cut],
         labels[:cut],
         steps=steps,
-        batch_size=128 if n_rows < 5_000 else 256,
+        batch_size=128 if small else 256,
         learning_rate=0.05 * 32 / hidden,
         betas=(0.9, 0.99),
         seed=task.seed,
