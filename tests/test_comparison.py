@@ -60,3 +60,10 @@ def test_images():
 def test_refusals(other, cause):
     with pytest.raises(bb.InputError, match=cause):
         bb.compare(frame(50, 0), other)
+
+
+def test_a_collapsed_sample_is_pointed_out():
+    rows = np.random.default_rng(0).normal(size=(520, 3))
+    result = bb.compare(rows[:500], np.tile(rows[500:], (25, 1)), critics="lda")
+    assert result.repeated_shares == (0, 0.96)
+    assert "Repeats differ" in str(result)

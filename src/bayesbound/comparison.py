@@ -10,7 +10,7 @@ from bayesbound.api import result_fields
 from bayesbound.confidence import betting_p_value
 from bayesbound.critics.protocol import Effort
 from bayesbound.data.copies import Copies
-from bayesbound.data.dataset import Dataset, build_dataset
+from bayesbound.data.dataset import build_dataset
 from bayesbound.data.identifiers import is_identifier
 from bayesbound.data.inputs import as_source, read_column, source_rows
 from bayesbound.data.joining import join_sources
@@ -68,7 +68,8 @@ def compare(
     dataset = build_dataset(
         source, labels, groups=groups, drop=drop, keep=keep, copies=copies, seed=settings.seed
     )
-    copied = _shared_rows(dataset)
+    in_a, in_b = np.split(dataset.sets[dataset.stand_ins], sizes[:1])
+    copied = int(np.isin(in_b, in_a).sum())
     if embed is not None:
         from bayesbound.embedding import with_embeddings
 
@@ -88,6 +89,7 @@ def compare(
         p_value=betting_p_value(losses, 0.5, confidence, warm_up) if len(losses) else 1.0,
         total_variation=max(0.0, 1 - 2 * found["estimate"]),
         total_variation_floor=max(0.0, 1 - 2 * found["upper"]),
+        repeated_shares=(_repeated_share(in_a), _repeated_share(in_b)),
         copied_rows=copied,
     )
 
@@ -97,6 +99,5 @@ def _identifies(joined: Table, name: str, n_first: int) -> bool:
     return all(is_identifier(column, rows) for rows in sides)
 
 
-def _shared_rows(dataset: Dataset) -> int:
-    sets, in_b = dataset.sets[dataset.stand_ins], dataset.all_labels == 1
-    return int(np.isin(sets[in_b], sets[~in_b]).sum())
+def _repeated_share(sets: np.ndarray) -> float:
+    return 1 - len(np.unique(sets)) / len(sets)

@@ -82,12 +82,12 @@ class BayesErrorResult(Figures):
             current: its out-of-sample accuracy, or its cost.
             predictions: instead, its out-of-sample labels or probabilities for every input row.
             worthwhile: the least gain worth the work. By default one point of accuracy or, with
-                costs, a fiftieth of the constant answer's cost above the cheapest outcome.
+                costs, a fiftieth of the gap from `baseline` to `perfect`.
         """
         if (current is None) == (predictions is None):
             raise InputError("Give either your model's score (--current) or its --predictions.")
         rate = self.scale.rate
-        least = 0.01 if rate else (self.baseline - self.least_cost) / 50
+        least = 0.01 if rate else (self.baseline - self.perfect) / 50
         least = least if worthwhile is None else read_gain(worthwhile, rate=rate)
         if current is None:
             return from_predictions(self, self.ledger, predictions, least, self.scale)
@@ -166,6 +166,7 @@ class Comparison(BayesErrorResult):
     p_value: float  # of "both samples come from one distribution"
     total_variation: float  # estimated distance between the two distributions
     total_variation_floor: float  # certified at `confidence`
+    repeated_shares: tuple[float, float]  # of the rows of A and of B that repeat one of their own
     copied_rows: int  # rows of B that also occur in A
 
 

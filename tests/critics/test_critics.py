@@ -75,3 +75,22 @@ def test_class_rates_of_a_level_leave_the_row_itself_out():
     y = rng.integers(2, size=2_001)
     _, task, _ = prepare({"c": [f"L{k}" for k in rng.integers(900, size=2_001)]}, y, 2_000)
     assert abs(np.corrcoef(task.design.dense[:, 0], y[:2_000])[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("critic", "log_odds"),
+    [
+        ("terms", lambda X: 4 * X[:, 0] * X[:, 1] * X[:, 2]),
+        ("rules", lambda X: 2.2 * np.sign(np.prod(X[:, :2] * (np.abs(X[:, :2]) - 0.67), axis=1))),
+        ("kernel", lambda X: 6 * X[:, :5].sum(axis=1) * X[:, 5:].sum(axis=1) / 5),
+    ],
+    ids=["product of three", "chequerboard", "rotated product"],
+)
+def test_patterns_that_no_single_column_shows(critic, log_odds):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5_000, 10))
+    chance = 1 / (1 + np.exp(-log_odds(X)))
+    features, task, test = prepare(X, 1 * (rng.random(5_000) < chance), 3_000)
+    (chosen,) = choose_critics(critic, features, "default", rows_recur=False)
+    wrong = chosen.fit(task).scores(test).argmax(axis=1) != (chance[3_000:] > 0.5)
+    assert np.mean(wrong * np.abs(2 * chance[3_000:] - 1)) < 0.03

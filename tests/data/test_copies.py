@@ -70,3 +70,41 @@ def test_copies_in_other_groups_go_and_repeats_within_a_group_stay(rng):
 def test_real_files(data_dir, name, target, copies):
     table = read_table(data_dir / name)
     assert table.n_rows - counted(table, target) in copies
+
+
+def test_an_oversampled_table_of_categories(rng):
+    X, y = rng.choice(list("abcde"), (1_000, 10)), np.arange(1_000) >= 970
+    rows = np.r_[:1_000, rng.integers(970, 1_000, 940)]
+    assert counted(X[rows], y[rows]) == 1_000
+
+
+def test_copies_of_which_some_were_labelled_anew(rng):
+    X, y = rng.normal(size=(1_000, 4)), rng.integers(2, size=1_000)
+    assert counted(np.r_[X, X], np.r_[y, y ^ (rng.random(1_000) < 0.15)]) == 1_000
+
+
+def test_a_bootstrap_of_a_coarse_table(rng):
+    X, y = rng.integers(4, size=(2_000, 5)), rng.integers(2, size=2_000)
+    rows = rng.integers(2_000, size=2_000)
+    assert counted(X, y) == 2_000
+    assert counted(X[rows], y[rows]) == len(np.unique(X[rows], axis=0))
+
+
+@pytest.mark.parametrize("default", [1.0, 0.01], ids=["round", "mean"])
+def test_a_default_state_repeats_naturally(rng, default):
+    X = rng.normal(size=(1_000, 3))
+    X[:600] = default
+    assert counted(X, X[:, 0] > 1.2) == 1_000
+
+
+def test_a_rule_on_one_hot_columns_repeats_naturally(rng):
+    levels = rng.integers(4, size=(2_000, 4))
+    assert counted(np.eye(4)[levels].reshape(2_000, -1), levels.sum(axis=1) % 2) == 2_000
+
+
+@pytest.mark.parametrize("n_rows", [300, 1_000, 5_000])
+@pytest.mark.parametrize("width", [7, 10, 13])
+def test_coarse_columns_that_follow_the_class_repeat_naturally(rng, n_rows, width):
+    y = rng.integers(4, size=n_rows)
+    X = rng.integers(2, size=(4, width))[y] ^ (rng.random((n_rows, width)) < 0.15)
+    assert counted(X, y) == n_rows

@@ -160,3 +160,26 @@ def test_the_curve_falls_where_rows_are_short():
     curve = bb.estimate(X, y, critics="lda").curve
     assert [point.rows for point in curve] == [200, 400, 600, 800, 2_000, 10_000]
     assert curve[0].error > curve[3].error > curve[4].error > curve[5].error
+
+
+def test_a_constant_model_has_headroom_after_oversampling():
+    X, y = gaussians(2_000, share=0.25)
+    rows = np.r_[:2_000, np.flatnonzero(y), np.flatnonzero(y)]
+    headroom = bb.estimate(X[rows], y[rows], critics="lda").headroom(predictions=0 * rows)
+    assert (headroom.answer, headroom.gain > 0.05) == ("continue", True)
+
+
+def test_rewards_and_the_equivalent_costs_get_one_answer():
+    X, y = gaussians(4_000, share=0.01, gap=6)
+    as_reward = bb.estimate(X, y, [[0, 1], [0, -100]], critics="lda")
+    as_cost = bb.estimate(X, y, [[0, 1], [100, 0]], critics="lda")
+    assert as_reward.headroom(0).worthwhile == pytest.approx(as_cost.headroom(1).worthwhile)
+    assert as_reward.headroom(0).answer == "continue"
+
+
+def test_probabilities_are_shifted_to_the_chosen_priors():
+    X, y = gaussians(20_000, share=0.1)
+    result = bb.estimate(X, y, priors="balanced", critics="lda")
+    for odds in (9, 1):
+        chance = 1 / (1 + odds * np.exp(2 - 2 * X[:, 0]))
+        assert result.headroom(predictions=chance).answer == "stop"

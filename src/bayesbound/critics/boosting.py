@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbound.critics.protocol import Critic, Design, Task
+from bayesbound.critics.screening import telling_columns
 from bayesbound.critics.softmax import held_out, log_shares
 from bayesbound.critics.tree_growth import SKETCH, Trees, add_scores, boost, empty_trees
 
@@ -16,12 +17,14 @@ _PATIENCE = {"quick": 0.5, "default": 1.0, "thorough": 2.0}
 class _Boosted:
     bags: list[tuple[Trees, np.ndarray]]
     offset: np.ndarray
+    columns: np.ndarray
     coarsening: np.ndarray
 
     def scores(self, design: Design) -> np.ndarray:
         logits = np.zeros((len(design.bins), len(self.offset)), dtype=np.float32)
+        bins = design.bins.take(self.columns, axis=1) // self.coarsening
         for trees, roots in self.bags:
-            add_scores(trees, roots, design.bins // self.coarsening, logits)
+            add_scores(trees, roots, bins, logits)
         logits = logits / max(len(self.bags), 1) + self.offset
         return np.hstack([logits, 0 * logits]) if len(self.offset) == 1 else logits
 
@@ -35,19 +38,23 @@ class _Booster:
     row_share: float = 0.7
     column_share: float = 1.0
     rows_a_bin: int = 4
+    screened: bool = False
 
     def __call__(self, task: Task) -> _Boosted:
         n_rows = len(task.labels)
         # On small data the search through bins costs more than counting the rows does.
         most_bins = max(32, n_rows // self.rows_a_bin)
-        coarsening = task.design.bins.max(axis=0).astype(int) // most_bins + 1
-        coarsening = np.where(task.design.unordered, 1, coarsening).astype(np.uint8)
-        bins = task.design.bins // coarsening
+        columns = np.arange(len(task.design.unordered))
+        if self.screened:  # the ordered columns of `bins` are also the first of `dense`
+            columns = columns[task.design.unordered | np.isin(columns, telling_columns(task, 256))]
+        bins, unordered = task.design.bins.take(columns, axis=1), task.design.unordered[columns]
+        coarsening = np.where(unordered, 1, bins.max(axis=0).astype(int) // most_bins + 1)
+        bins //= (coarsening := coarsening.astype(np.uint8))
         offset = log_shares(task.labels, task.n_classes)
         if task.n_classes == 2:
             offset = offset[:1] - offset[1]
         if bins.shape[1] == 0:
-            return _Boosted([], offset, coarsening)
+            return _Boosted([], offset, columns, coarsening)
         starts = np.concatenate([[0], np.cumsum(bins.max(axis=0).astype(np.int64) + 1)])
         channels = min(len(offset), SKETCH) + 1
         depth = min(self.depth, max(2, int(np.log2(n_rows / 12))))
@@ -69,7 +76,7 @@ class _Booster:
                 roots,
                 bins[order],
                 starts,
-                task.design.unordered,
+                unordered,
                 task.labels[order],
                 np.tile(offset, (n_rows, 1)),
                 cut,
@@ -82,9 +89,11 @@ class _Booster:
             )
             used = roots[kept - 1] + (2 << depth)
             bags.append((Trees(*(part[:used].copy() for part in trees)), roots[:kept]))
-        return _Boosted(bags, offset, coarsening)
+        return _Boosted(bags, offset, columns, coarsening)
 
 
 STUMPS = Critic("stumps", _Booster(depth=1, rate=0.3, rounds=600))
-RULES = Critic("rules", _Booster(depth=5, rate=0.2, rounds=200, least_gain=12.0, row_share=0.9))
-TREES = Critic("trees", _Booster(depth=8, rate=0.1, rounds=300, column_share=0.5, rows_a_bin=40))
+RULES = Critic(
+    "rules", _Booster(depth=5, rate=0.3, rounds=100, least_gain=12.0, row_share=0.9, screened=True)
+)
+TREES = Critic("trees", _Booster(depth=8, rate=0.12, rounds=250, column_share=0.5, rows_a_bin=40))

@@ -5,19 +5,21 @@ and backpropagation-free machine learning models" (recursive feature machines). 
 serves as centres, which keeps the cost linear in the rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from bayesbound.critics.protocol import Critic, Design, Task
-from bayesbound.critics.screening import indicators, telling_columns
+from bayesbound.critics.screening import indicators, telling_columns, telling_directions
 from bayesbound.critics.softmax import fit_softmax, held_out, log_shares
 
 _RIDGES = (30.0, 6.0, 1.2, 0.25, 0.05, 0.01)
 _WEAK = 0.007
 _SEARCH_CENTRES = 160
 _SEARCH_ROWS = 8_000
+_PROBES, _OUTPUTS = 2_000, 4
+_MOST_TURNED = 200
 _CHUNK = 512
 _MOST_ROWS = 30_000
 _ROUNDS = {"quick": 2, "default": 4, "thorough": 8}
@@ -76,7 +78,9 @@ class _Trial:
     loss: float
     ridge: float
     kernel: _Kernel
-    gradient_products: np.ndarray | None = None
+    # Two metrics to try next: stretched along the fit's gradients, and turned to fit better.
+    sharpened: np.ndarray = field(default_factory=lambda: np.empty(0))
+    turned: np.ndarray | None = None
 
 
 def _fit(task: Task) -> _Machine:
@@ -117,35 +121,50 @@ def _search(values: np.ndarray, labels: np.ndarray, task: Task) -> _Trial:
     targets -= targets.mean(axis=0)
     if task.n_classes == 2:
         targets = targets[:, :1]
-    centres = _centres(values[: held_out(len(values))], _SEARCH_CENTRES)
+    cut = held_out(len(values))
+    centres = _centres(values[:cut], _SEARCH_CENTRES)
 
     def attempt(metric: np.ndarray) -> _Trial:
         spread = max(np.sqrt(2 * (values @ metric).var(axis=0).sum()), 1e-6)
         kernel = _Kernel((metric / spread).astype(np.float32), smooth=False)
         return _try(kernel, values, targets, centres, learn=True)
 
+    useful = 0.97 * float(np.mean(targets[cut:] ** 2))
     every = np.eye(values.shape[1])
     trials = [attempt(every)]
-    if len(telling := telling_columns(task, most=64)) < len(every):
-        trials.append(attempt(every[:, telling]))
+    for telling in {tuple(telling_columns(task, 64, rate)): None for rate in (0.1, 0.001)}:
+        if len(telling) < len(every):
+            trials.append(attempt(every[:, telling]))
+    if (
+        0
+        < (directions := telling_directions(values[:cut], labels[:cut], task.n_classes)).shape[1]
+        < len(every)
+    ):
+        trials.append(attempt(directions))
+    latest = min(trials, key=lambda trial: trial.loss)
+    # Gradients never leave the directions they start in, so a narrow start must have earned it.
+    if latest.loss > useful:
+        latest = trials[0]
+    for _ in range(_ROUNDS[task.effort]):
+        previous, latest = latest, attempt(latest.sharpened)
+        trials.append(latest)
+        if latest.loss > 0.998 * previous.loss:
+            break
     latest = min(trials, key=lambda trial: trial.loss)
     for _ in range(_ROUNDS[task.effort]):
-        assert latest.gradient_products is not None
-        strengths, axes = np.linalg.eigh(latest.gradient_products)
-        # Weak directions are mostly noise, and in numbers they would blur the distances.
-        strong = strengths >= _WEAK * strengths.max()
-        strengths = np.maximum(strengths[strong] / max(strengths.max(), 1e-30) - _WEAK, 1e-9)
-        previous, latest = latest, attempt(axes[:, strong] * np.sqrt(strengths))
-        trials.append(latest)
-        if latest.loss > previous.loss:
+        if latest.turned is None:
             break
+        previous, latest = latest, attempt(latest.turned)
+        if latest.loss > 0.995 * previous.loss:
+            break
+        trials.append(latest)
 
     learned = min(trials, key=lambda trial: trial.loss).kernel
     worse = np.inf
     for sharpness in (0.7, 1.6, 3.6, 8.0):
         kernel = _Kernel(learned.metric * np.float32(sharpness), smooth=True)
         trials.append(_try(kernel, values, targets, centres, learn=False))
-        if trials[-1].loss > worse:
+        if worse < min(trials[-1].loss, useful):
             break
         worse = 1.01 * trials[-1].loss
     return min(trials, key=lambda trial: trial.loss)
@@ -167,28 +186,55 @@ def _try(
     for ridge in _RIDGES:
         solution = lapack.dposv(gram + ridge * np.eye(len(gram)), moments)[1].astype(np.float32)
         loss = float(np.mean((features[cut:] @ solution - targets[cut:]) ** 2))
-        if loss > trial.loss * 1.005:
+        if loss > trial.loss * 1.02:
             break
         if loss < trial.loss:
             trial, weights = _Trial(loss, ridge, kernel), solution
     if not learn:
         return trial
 
-    # The mean outer product of the fitted function's gradients, on rows that are not centres.
-    probes = slice(-1_500, None)
+    # The centres come first, and the fit has no gradient at a centre.
+    probes = slice(max(cut - _PROBES, 0), cut)
     slopes = similarity[probes] / np.maximum(distance[probes], 1e-2) * (distance[probes] > 1e-2)
-    coefficients = whitener @ weights
-    if coefficients.shape[1] > 6:
-        left, sizes, _ = np.linalg.svd(coefficients, full_matrices=False)
-        coefficients = left[:, :6] * sizes[:6]
-    products = np.zeros((values.shape[1], values.shape[1]))
-    for column in coefficients.T:
-        gradients = (
-            slopes @ (column[:, None] * centres) - (slopes @ column)[:, None] * values[probes]
-        )
-        products += gradients.T @ gradients
-    squared = kernel.metric @ kernel.metric.T
-    return replace(trial, gradient_products=squared @ products @ squared)
+    coefficients, residuals = whitener @ weights, targets[probes] - features[probes] @ weights
+    if coefficients.shape[1] > _OUTPUTS:
+        mixes = np.linalg.svd(coefficients, full_matrices=False)[2][:_OUTPUTS].T
+        coefficients, residuals = coefficients @ mixes, residuals @ mixes
+    rows, anchors = values[probes] @ kernel.metric, centres @ kernel.metric
+    gradients = np.stack(
+        [slopes @ (c[:, None] * anchors) - (slopes @ c)[:, None] * rows for c in coefficients.T]
+    )
+    return replace(
+        trial,
+        sharpened=_sharpened(kernel.metric, gradients),
+        turned=_turned(kernel.metric, gradients, values[probes], residuals),
+    )
+
+
+def _sharpened(metric: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """Return the root of the mean outer product of the gradients, (outputs, rows, directions)."""
+    flat = gradients.reshape(-1, metric.shape[1]).astype(np.float64)
+    strengths, axes = np.linalg.eigh(metric @ (flat.T @ flat) @ metric.T)
+    strengths /= max(strengths.max(), 1e-30)
+    # Weak directions are mostly noise, and in numbers they would blur the distances.
+    strong = strengths >= min(_WEAK, strengths.max())
+    return axes[:, strong] * np.sqrt(np.maximum(strengths[strong] - _WEAK, 1e-9))
+
+
+def _turned(
+    metric: np.ndarray, gradients: np.ndarray, values: np.ndarray, residuals: np.ndarray
+) -> np.ndarray | None:
+    """Take a Gauss-Newton step on a metric of few directions.
+
+    After Xia, Tong, Li and Zhu, "An adaptive estimation of dimension reduction space".
+    """
+    width, rank = metric.shape
+    if not rank < width or metric.size > _MOST_TURNED:
+        return None
+    jacobian = (values[None, :, :, None] * gradients[:, :, None, :]).reshape(-1, metric.size)
+    normal = (jacobian.T @ jacobian).astype(np.float64)
+    normal[np.diag_indices_from(normal)] += 0.05 * normal.diagonal().mean() + 1e-9
+    return metric + np.linalg.solve(normal, jacobian.T @ residuals.T.ravel()).reshape(width, rank)
 
 
 def _centres(values: np.ndarray, count: int) -> np.ndarray:

@@ -22,6 +22,7 @@ _HOMES = {
     "forest": "forest",
     "wide": "linear",
     "rules": "boosting",
+    "terms": "terms",
     "stumps": "boosting",
     "mixture": "mixture",
     "linear": "linear",
@@ -59,7 +60,9 @@ def choose_critics(
     if features.images is None and names & IMAGE_CRITICS:
         raise InputError(f"The critic {listed(sorted(names & IMAGE_CRITICS))} needs images.")
     if "default" in names:
-        too_shallow = {"stumps", "rules", "mixture"} if n_classes > _MANY_CLASSES else set()
+        too_shallow = (
+            {"stumps", "rules", "mixture", "terms"} if n_classes > _MANY_CLASSES else set()
+        )
         names |= _usual(features, effort, rows_recur) - too_shallow
     critics = [_built_in(name) for name in _HOMES if name in names]
     for label, choice in entries:
@@ -75,7 +78,7 @@ def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
         # Few images are too few for convolutions alone, and cheap to treat as a table as well.
         few = features.images.size <= _FEW_IMAGES_PIXELS
         return IMAGE_CRITICS | ({"kernel", "wide", "lda"} if few else set())
-    names = {"lda", "qda", "screened", "linear", "stumps", "rules", "kernel"}
+    names = {"lda", "qda", "screened", "linear", "terms", "stumps", "rules", "kernel"}
     if effort != "quick":
         names |= {"mixture", "trees", "network", "forest"}
     if effort == "thorough":

@@ -1,7 +1,7 @@
 """What a critic is: a way to fit P(class | row), and the rows it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -34,6 +34,7 @@ class Task:
     n_classes: int
     effort: Effort
     seed: int
+    memo: dict[str, np.ndarray] = field(default_factory=dict)  # work that critics share
 
 
 class Model(Protocol):

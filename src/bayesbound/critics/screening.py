@@ -7,6 +7,8 @@ from scipy.special import chdtrc
 from bayesbound.critics.protocol import Task
 
 _MOST_ROWS = 20_000
+_MOST_WAVY_COLUMNS = 32
+_WAVES, _PAIRED_WAVES = 16, 6
 
 
 def indicators(labels: np.ndarray, n_classes: int) -> np.ndarray:
@@ -51,10 +53,68 @@ def pair_p_values(values: np.ndarray, labels: np.ndarray, n_classes: int) -> np.
     return np.minimum(chdtrc(n_classes - 1, statistic.max(axis=1)) * len(statistic), 1)
 
 
-def telling_columns(task: Task, most: int) -> np.ndarray:
+def wave_p_values(values: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Test each column for patterns that means and products miss, alone or with another column.
+
+    The patterns are cosines of the ranks, as in Neyman's "Smooth test for goodness of fit".
+    """
+    n_rows, width = values.shape
+    places = np.array([np.searchsorted(np.sort(column), column) for column in values.T])
+    frequencies = np.arange(1, _WAVES + 1, dtype=np.float32)[:, None, None] * (np.pi / n_rows)
+    waves = np.cos(frequencies * places.astype(np.float32))
+    waves -= waves.mean(axis=2, keepdims=True)
+    alone = mean_p_values(waves.reshape(-1, n_rows).T, labels, n_classes).reshape(_WAVES, width)
+
+    slow = waves[:_PAIRED_WAVES].reshape(-1, n_rows)
+    variance = np.maximum(np.square(slow) @ np.square(slow).T, 1)
+    largest = np.argsort(-np.bincount(labels), kind="stable")[: min(n_classes - 1, 2)]
+    members = [(labels == k).astype(np.float32) for k in largest]
+    statistic = np.max([((slow * (m - m.mean())) @ slow.T) ** 2 / m.var() for m in members], axis=0)
+    statistic = (statistic / variance).reshape(_PAIRED_WAVES, width, _PAIRED_WAVES, width)
+    paired = chdtrc(1, statistic.max(axis=(0, 2, 3))) * _PAIRED_WAVES**2 * width * len(members)
+    return np.minimum(alone.min(axis=0) * _WAVES, paired)
+
+
+def telling_columns(task: Task, most: int, rate: float = 0.1) -> np.ndarray:
     """Return the dense columns that depend on the class, alone or in a pair."""
-    arguments = task.design.dense[:_MOST_ROWS], task.labels[:_MOST_ROWS], task.n_classes
-    return discoveries(np.minimum(p_values(*arguments), 2 * pair_p_values(*arguments)), most=most)
+    if "p" not in task.memo:
+        values, labels = task.design.dense[:_MOST_ROWS], task.labels[:_MOST_ROWS]
+        arguments = labels, task.n_classes
+        p = np.minimum(p_values(values, *arguments), 2 * pair_p_values(values, *arguments))
+        if len(p) <= _MOST_WAVY_COLUMNS:
+            p = np.minimum(p, 4 * wave_p_values(values, *arguments))
+        task.memo["p"] = p
+    return discoveries(task.memo["p"], most=most, rate=rate)
+
+
+def telling_directions(values: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return, as columns, the directions along which the classes differ in mean or in spread.
+
+    After Cook and Weisberg's sliced average variance estimation, in their discussion of Li,
+    "Sliced inverse regression for dimension reduction".
+    """
+    centred = values - values.mean(axis=0)
+    variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(labels))
+    whitener = (axes / np.sqrt(np.maximum(variances, 0) + 1e-2)).astype(np.float32)
+    white = centred @ whitener
+    overall = white.T @ white / len(labels)
+    means, spreads = np.zeros_like(overall), np.zeros_like(overall)
+    for k in np.unique(labels):
+        own = white[labels == k]
+        mean, gap = own.mean(axis=0), own.T @ own / len(own) - overall
+        means += len(own) * np.outer(mean, mean)
+        spreads += len(own) * gap @ gap
+
+    # Each bar is a little above the largest eigenvalue that noise would give.
+    width, freedom = len(overall), n_classes - 1
+    found = []
+    for moments, bar in (
+        (means, 1.3 * (width**0.5 + freedom**0.5) ** 2),
+        (spreads, 1.5 * (width + 2) * (1 + freedom**0.5) ** 2),
+    ):
+        strengths, directions = np.linalg.eigh(moments)
+        found.append(directions[:, strengths > bar])
+    return whitener @ np.hstack(found)
 
 
 def discoveries(p: np.ndarray, *, fewest: int = 1, most: int, rate: float = 0.1) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Telling pasted or oversampled rows, which must count once, from rows that repeat by nature."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -29,7 +30,9 @@ def originals(features: Features, sets: np.ndarray, labels: np.ndarray, mode: Co
     place = place_among_equals(sets * counts.shape[1] + labels)
     counts //= _paste_factors(counts)
     sizes = counts.sum(axis=1)
-    natural = (sizes >= _CROWD) & ((counts.max(axis=1) < sizes) | _blank(distinct))
+    natural = sizes >= _CROWD
+    if natural.any():
+        natural &= (counts.max(axis=1) < sizes) | _default_states(distinct)
     suspects = np.flatnonzero((sizes > 1) & ~natural)
     if len(suspects) == 0 or not _are_copies(distinct, counts, suspects):
         return place < counts[sets, labels]
@@ -51,30 +54,44 @@ def _paste_factors(counts: np.ndarray) -> np.ndarray:
     return np.maximum([factor(column) for column in counts.T], factor(counts))
 
 
-def _blank(distinct: Features) -> np.ndarray:
-    """Mark rows with nothing measured: every number missing, zero or at its column's least."""
+def _default_states(distinct: Features) -> np.ndarray:
+    """Mark rows in which nothing was measured: each cell is missing, round, least or filled in."""
     numbers = distinct.numbers
-    resting = np.isnan(numbers) | (numbers == 0) | (numbers == np.fmin.reduce(numbers, axis=0))
-    blank = resting.all(axis=1)
+    least, means = np.fmin.reduce(numbers, axis=0), np.ma.masked_invalid(numbers).mean(axis=0)
+    near = np.ma.masked_invalid(numbers).std(axis=0).filled(0) / 10
+    whole = np.nan_to_num(numbers) % 1 == 0
+    resting = np.isnan(numbers) | (numbers == least) | (np.abs(numbers - means.filled(0)) <= near)
+    # A whole number is a sign of a default only among fractions.
+    default = (resting | (numbers == 0) | whole & (whole.mean(axis=0) < 0.5)).all(axis=1)
+    for codes in distinct.categories.T:
+        default &= (codes < 0) | (codes == np.bincount(codes + 1).argmax() - 1)
     if distinct.counts is not None:
-        blank &= np.diff(distinct.counts.indptr) == 0
+        default &= np.diff(distinct.counts.indptr) == 0
     if distinct.images is not None:
-        blank &= np.ptp(distinct.images, axis=(1, 2, 3)) == 0
-    return blank
+        default &= np.ptp(distinct.images, axis=(1, 2, 3)) == 0
+    return default
 
 
 def _are_copies(distinct: Features, counts: np.ndarray, suspects: np.ndarray) -> bool:
     sizes = counts.sum(axis=1)
     fine = _finely_measured(distinct, suspects)
-    if not fine and (sizes.mean() >= _CROWD or _chance_explains(distinct, sizes)):
+    if not fine and sizes.mean() >= _CROWD:
         return False
+    if not fine and distinct.counts is None:
+        keys = list(_variables(distinct))
+        if sizes.mean() <= 6 and _resampled(keys, counts):
+            return True
+        if _excess_pairs(keys, sizes) <= 2:
+            return False
     repeated, size = counts[suspects], sizes[suspects]
     among_repeats = 1 - np.mean((repeated * (repeated - 1)).sum(axis=1) / (size * (size - 1)))
     if fine and among_repeats < 0.02:
         return True
     among_neighbours = _neighbour_disagreement(distinct, counts / sizes[:, None], suspects)
     enough_evidence = fine or among_neighbours * len(suspects) >= 5
-    return bool(enough_evidence and among_repeats <= among_neighbours / 4)
+    # A fine row seen two or three times was copied, even if some copies were labelled anew.
+    allowed = 0.75 if fine and size.mean() <= 4 else 0.25
+    return bool(enough_evidence and among_repeats <= allowed * among_neighbours)
 
 
 def _finely_measured(distinct: Features, suspects: np.ndarray) -> bool:
@@ -94,16 +111,53 @@ def _finely_measured(distinct: Features, suspects: np.ndarray) -> bool:
     return bool(fine.mean() >= 0.5)
 
 
-def _chance_explains(distinct: Features, sizes: np.ndarray) -> bool:
-    """Tell whether independent columns would give about as many equal pairs of rows."""
-    if distinct.counts is not None:
+def _variables(distinct: Features) -> Iterator[np.ndarray]:
+    """Yield each column's ranks, joining adjacent indicators that never occur together."""
+    level = np.zeros(len(distinct), dtype=np.int64)
+    for key in map(ranks, (*distinct.numbers.T, *distinct.categories.T)):
+        if key.max() > 1:
+            yield key
+            continue
+        if (level * key).any():
+            yield level
+            level = np.zeros_like(level)
+        level = level + key * (level.max() + 1)
+    yield level
+
+
+def _excess_pairs(
+    keys: list[np.ndarray], sizes: np.ndarray, others: np.ndarray | None = None
+) -> float:
+    """Return how many times more equal pairs of rows there are than independent columns would give.
+
+    The pairs are within `sizes`, or between it and `others`. A few dozen pairs of each kind are
+    added, so that chance alone leaves the ratio near 1.
+    """
+
+    def pairs(key: np.ndarray) -> float:
+        uses = np.bincount(key, sizes)
+        return float(uses @ (uses - 1) / 2 if others is None else uses @ np.bincount(key, others))
+
+    every = max(pairs(np.zeros(len(sizes), dtype=int)), 1)
+    expected = every * np.prod([pairs(key) / every for key in keys])
+    steadying = min(30, 3 * expected) + 1
+    return float((pairs(np.arange(len(sizes))) + steadying) / (expected + steadying))
+
+
+def _resampled(keys: list[np.ndarray], counts: np.ndarray) -> bool:
+    """Tell whether a class repeats its rows far beyond chance, while classes overlap only by it.
+
+    Dependence between columns would raise both alike, and a rule would leave the total alone.
+    """
+    sizes = counts.sum(axis=1)
+    if _excess_pairs(keys, sizes) < 1.2:
         return False
-    pairs = float(sizes.sum()) * (sizes.sum() - 1)
-    expected = pairs
-    for column in (*distinct.numbers.T, *distinct.categories.T):
-        uses = np.bincount(ranks(column), sizes)
-        expected *= (uses * (uses - 1)).sum() / pairs
-    return bool((sizes * (sizes - 1)).sum() <= 2 * expected)
+    for own in counts.T[np.argsort(-counts.sum(axis=0), kind="stable")[:10]]:
+        shared = _excess_pairs(keys, own, sizes - own)
+        overlap = own @ (sizes - own) >= 30
+        if overlap and 0.75 < shared < 1.3 and _excess_pairs(keys, own) > 1.5 * shared:
+            return True
+    return False
 
 
 def _neighbour_disagreement(distinct: Features, shares: np.ndarray, suspects: np.ndarray) -> float:

@@ -11,26 +11,38 @@ from bayesbound.data.table import Column
 
 _FEWEST_ROWS = 20
 _FEWEST_SUBJECTS = 10
-_ID_WORDS = {"id", "idx", "index", "key", "uuid", "guid", "row", "rowid", "serial", "unnamed"}
+_ID_WORDS = {"id", "idx", "key", "uuid", "guid", "rowid", "serial", "unnamed"}
+_COUNTER_WORDS = {"no", "nr", "num", "number", "record", "sample", "case", "obs", "row", "index"}
 _SUBJECT_WORDS = {
     *("subject", "subj", "patient", "participant", "person", "user", "customer", "client"),
-    *("speaker", "author", "writer", "session", "animal", "donor", "student", "group"),
+    *("speaker", "author", "writer", "session", "animal", "donor", "student", "pid"),
 }
 
 
-def is_identifier(column: Column, rows: np.ndarray) -> bool:
+def is_identifier(column: Column, rows: np.ndarray, labels: np.ndarray | None = None) -> bool:
     """Tell whether a column just numbers or names the given rows."""
     values = _names(column, rows)
     if values is None or len(values) < max(_FEWEST_ROWS, len(rows) / 2):
         return False
     distinct = len(first_of_each(ranks(values)))
-    if distinct < 0.98 * len(values):
-        return False
-    if column.kind == "category" or _words(column.name) & _ID_WORDS:
+    unique, words = distinct >= 0.98 * len(values), _words(column.name)
+    if column.kind == "category" or distinct <= 0.55 * len(values):
+        return unique
+    if unique and (words & _ID_WORDS or (words <= _COUNTER_WORDS | _SUBJECT_WORDS and words)):
         return True
-    # Measurements that filled their range this densely would collide; a counter does not.
+    # Measurements that filled their range this densely would leave holes; a counter does not.
     steps = np.diff(np.unique(values))
-    return bool(distinct == len(values) and steps.mean() <= max(1.5, distinct / 40) * steps.min())
+    regular = np.mean(steps == steps.min())
+    if distinct < len(values):
+        return bool(distinct >= 100 and regular >= 0.98)
+    if regular >= 0.8 or steps.mean() <= max(1.5, distinct / 40) * steps.min():
+        return True
+    if labels is None or len(values) < len(rows):
+        return False
+    # Whole numbers that rise all along a file sorted by class would give every label away.
+    along = np.argsort(rows)
+    by_class = np.count_nonzero(np.diff(labels[rows][along])) <= labels.max()
+    return bool(by_class and (np.diff(values[along]) > 0).all())
 
 
 def names_subjects(
@@ -46,11 +58,15 @@ def names_subjects(
         return "no"
     subjects = ranks(column.values[rows])
     n_subjects, n_classes = subjects.max() + 1, labels.max() + 1
+    words = _words(column.name)
+    if words & _ID_WORDS and n_subjects >= max(_FEWEST_ROWS, len(rows) / 2):
+        return "surely"
     if not max(_FEWEST_SUBJECTS, 2 * n_classes) <= n_subjects <= len(rows) / 1.3:
         return "no"
 
-    words = _words(column.name)
-    named = bool(words & _SUBJECT_WORDS) and words <= _SUBJECT_WORDS | _ID_WORDS | {"no", "name"}
+    named = bool(
+        words & _SUBJECT_WORDS
+    ) and words <= _SUBJECT_WORDS | _ID_WORDS | _COUNTER_WORDS | {"name"}
     counts = class_counts(subjects, labels[rows], n_classes)
     sizes = counts.sum(axis=1)
     disagreement = 1 - (counts * (counts - 1)).sum() / (sizes * (sizes - 1)).sum()
@@ -59,9 +75,9 @@ def names_subjects(
         return "perhaps" if named else "no"
     ordered = column.kind == "number"
     others = [other for other in columns if other is not column]
-    if named or words & {"id", "uuid"} or _rows_cluster(subjects, others, rows, ordered):
+    if named or _rows_cluster(subjects, others, rows, ordered):
         return "surely"
-    return "no" if ordered else "perhaps"
+    return "no" if ordered and not words & {"id", "group"} else "perhaps"
 
 
 def _words(name: str) -> set[str]:

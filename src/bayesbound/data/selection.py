@@ -55,7 +55,7 @@ def select_columns(
         raise InputError("No column is left to predict from; the data needs one beside the target.")
 
     rows = _unpasted_rows(columns, labels)
-    identifiers = [column for column in columns if is_identifier(column, rows)]
+    identifiers = [column for column in columns if is_identifier(column, rows, labels)]
     set_aside = {column.name for column in identifiers}
     doubts = {
         column.name: names_subjects(column, columns, labels, rows)

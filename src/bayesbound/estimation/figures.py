@@ -23,7 +23,8 @@ class Figures:
     regret: float  # how much of `achieved` more rows would remove
     baseline: float  # of the best constant answer
     baseline_answer: Any
-    least_cost: float
+    perfect: float  # if every row's class were known
+    least_cost: float  # the cheapest entry of the costs
     signal: bool  # whether the columns were shown to say anything about the class
     confidence: float
 
@@ -35,7 +36,7 @@ def figures_of(analysis: Analysis) -> Figures:
     upper = upper_bound(blocks, actions, objective, confidence)
     floor = min(floor_bound(blocks, analysis.dataset.sets, objective, confidence), upper)
     guessed = guess(blocks, run, objective, confidence)
-    estimate = float(np.clip(guessed.estimate, floor, upper))
+    estimate = float(np.clip(max(guessed.estimate, guessed.perfect), floor, upper))
     return Figures(
         estimate=estimate,
         upper=upper,
@@ -46,6 +47,7 @@ def figures_of(analysis: Analysis) -> Figures:
         regret=guessed.regret,
         baseline=guessed.baseline,
         baseline_answer=objective.costs.actions[guessed.baseline_action],
+        perfect=guessed.perfect,
         least_cost=objective.least,
         signal=guessed.signal,
         confidence=confidence,

@@ -11,6 +11,7 @@ from bayesbound.estimation.chain import FIRST_SCORED, HALFWAY, LAST, Run
 from bayesbound.estimation.objective import Objective
 
 _COUNTED_SHARE = 0.6  # of the errors counted, against those that the posterior expects
+_LARGEST_REGRET = 0.07  # at 2,000 rows, as a share of what a constant answer loses
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Guess:
     standard_error: float  # of `achieved`
     baseline: float
     baseline_action: int
+    perfect: float
     regret: float  # the part of `achieved` that more rows would remove
     signal: bool
 
@@ -38,25 +40,40 @@ def guess(blocks: Blocks, run: Run, objective: Objective, confidence: float) -> 
     later = blocks.span(HALFWAY, LAST)
     halfway = objective.decide(objective.posterior(run.halfway))
     regrets = risks[later][np.arange(len(halfway)), halfway] - risks[later].min(axis=1)
-    regret = float(objective.row_shares(labels[later], blocks.weights[later]) @ regrets)
+    halving = float(objective.row_shares(labels[later], blocks.weights[later]) @ regrets)
 
     class_shares = np.bincount(labels, shares, blocks.n_classes)
     constant = int(objective.decide(class_shares[None])[0])
     baseline = float(class_shares @ matrix[:, constant])
+    perfect = float(class_shares @ matrix.min(axis=1))
+    regret = _plausible(halving, baseline - perfect, blocks.units[-1] + 1)
     evidence = _log_likelihood_ratio(blocks, run)
     belief = float(expit(evidence - 1))
     estimate = baseline - belief * max(baseline - (blend - regret), 0)
     error = objective.standard_error(losses, labels, blocks.weights, blocks.units)
     return Guess(
         estimate=estimate,
-        lower=min(estimate, achieved - regret) - regret - float(ndtri(confidence)) * error,
+        lower=min(estimate, achieved - regret)
+        - min(halving, 2 * regret)
+        - float(ndtri(confidence)) * error,
         achieved=achieved,
         standard_error=error,
         baseline=baseline,
         baseline_action=constant,
+        perfect=perfect,
         regret=belief * regret,
         signal=bool(evidence > -np.log1p(-confidence)),
     )
+
+
+def _plausible(halving: float, room: float, n_units: int) -> float:
+    """Level the regret off where it is large for the sample size.
+
+    A large one mostly means that half the rows missed a pattern altogether and all of them found
+    it. That leap will not be repeated.
+    """
+    limit = _LARGEST_REGRET * room * (2_000 / n_units) ** 0.3
+    return float(halving / (1 + (halving / limit) ** 4) ** 0.25) if limit > 0 else 0.0
 
 
 def _log_likelihood_ratio(blocks: Blocks, run: Run) -> float:

@@ -12,14 +12,13 @@ from bayesbound.data.dataset import check_length
 from bayesbound.data.labels import as_cells
 from bayesbound.errors import InputError
 from bayesbound.estimation.figures import Figures
-from bayesbound.estimation.objective import Objective
+from bayesbound.estimation.pooling import class_shares
 from bayesbound.insights.ledger import Ledger
 from bayesbound.insights.scale import Scale
 from bayesbound.wording import listed
 
 Answer = Literal["stop", "continue", "too few rows to tell"]
 
-_FEWEST_UNCOPIED = 30
 _COPIES = (
     "your model seems to beat ours because it was tested on copies of its training rows; score it "
     "on the folds from --folds-out."
@@ -73,28 +72,34 @@ def from_predictions(
     z = float(ndtri(figures.confidence))
 
     def compare(rows: np.ndarray) -> tuple[float, float, np.ndarray]:
-        labels, weights, costs = ledger.labels[rows], ledger.weights[rows], objective.costs.matrix
+        """Return our lead on some rows, its margin and its parts, at the full class shares."""
+        labels, costs = ledger.labels[rows], objective.costs.matrix
+        weights = ledger.weights[rows] / kept(rows)[labels]
         lead = costs[labels, theirs[rows]] - costs[labels, ledger.actions[rows]]
         by_class = np.bincount(labels, objective.row_shares(labels, weights) * lead, len(costs))
         error = objective.standard_error(lead, labels, weights, ledger.units[rows])
         # Agreeing on every row of a sample does not prove agreement everywhere.
         return float(by_class.sum()), z * error + objective.spread / weights.sum(), by_class
 
+    def kept(rows: np.ndarray) -> np.ndarray:
+        sizes = np.bincount(ledger.labels[ledger.counting])
+        return np.bincount(ledger.labels[rows], minlength=len(sizes)) / np.maximum(sizes, 1)
+
     lead, margin, by_class = compare(ledger.counting)
-    current, flattered, uncopied = figures.achieved + lead, False, ledger.counting
+    current, flattered, checked = figures.achieved + lead, False, True
     if (ledger.originals >= 0).any():
-        uncopied = np.setdiff1d(ledger.counting, ledger.originals)
-        won = lead + margin < 0
-        if len(uncopied) >= _FEWEST_UNCOPIED:
+        uncopied, won = np.setdiff1d(ledger.counting, ledger.originals), lead + margin < 0
+        checked = np.mean(kept(uncopied)[ledger.labels[ledger.counting]] < 0.1) < 0.005
+        if checked:
             lead, margin, by_class = compare(uncopied)
-        flattered = won and (len(uncopied) < _FEWEST_UNCOPIED or lead + margin >= 0)
+        flattered = won and (not checked or lead + margin >= 0)
 
     beyond = max(figures.achieved - figures.estimate, 0)
     gains = (lead - margin, lead + beyond, lead + margin + beyond + figures.regret)
     classes = objective.costs.classes
     leads = {str(classes[k]): float(by_class[k]) for k in np.argsort(-by_class, kind="stable")}
     found = _judge(current, worthwhile, gains, leads, scale)
-    if flattered and len(uncopied) < _FEWEST_UNCOPIED:
+    if flattered and not checked:
         return replace(found, answer="too few rows to tell", advice=_COPIES)
     if flattered:
         return replace(found, advice=f"on rows without copies, {found.advice} But {_COPIES}")
@@ -139,7 +144,7 @@ def _actions(predictions: Any, ledger: Ledger) -> np.ndarray:
     objective = ledger.objective
     check_length(predictions, len(ledger.labels), "predictions")
     if np.ndim(predictions) == 2 and np.shape(predictions)[1] > 1:
-        return _decide(predictions, objective)
+        return _decide(predictions, ledger)
     cells = as_cells(predictions, "The predictions")
     distinct = list({cells[row] for row in ledger.counting})
     matched = {cell: match_names([cell], objective.costs.actions)[0] for cell in distinct}
@@ -148,7 +153,7 @@ def _actions(predictions: Any, ledger: Ledger) -> np.ndarray:
         return np.array([matched.get(cell) or 0 for cell in cells])
     if len(objective.costs.classes) == 2 and all(isinstance(c, float | int) for c in distinct):
         second = np.nan_to_num(np.array(cells, dtype=float))
-        return _decide(np.column_stack([1 - second, second]), objective)
+        return _decide(np.column_stack([1 - second, second]), ledger)
     row = next(row for row in ledger.counting if cells[row] in unknown)
     raise InputError(
         f'The prediction for row {row + 1} is "{"" if cells[row] is None else cells[row]}", which '
@@ -156,7 +161,8 @@ def _actions(predictions: Any, ledger: Ledger) -> np.ndarray:
     )
 
 
-def _decide(probabilities: Any, objective: Objective) -> np.ndarray:
+def _decide(probabilities: Any, ledger: Ledger) -> np.ndarray:
+    objective, rows = ledger.objective, ledger.counting
     classes = objective.costs.classes
     shares = as_floats(probabilities, "predicted probabilities")
     if shares.shape[1] != len(classes):
@@ -168,4 +174,12 @@ def _decide(probabilities: Any, objective: Objective) -> np.ndarray:
         places = match_names(list(probabilities.columns), classes)
         if None not in places:
             shares = shares[:, np.argsort(np.array(places))]
-    return decision.decide(shares, objective.costs, classes)
+    as_given = decision.decide(shares, objective.costs, classes)
+    if objective.priors is None:
+        return as_given
+    # The probabilities may assume the data's class shares or the chosen ones: take the kinder.
+    labels, weights = ledger.labels[rows], ledger.weights[rows]
+    source = class_shares(labels, weights, len(classes))
+    shifted = decision.decide(shares, objective.costs, priors=objective.priors, train_priors=source)
+    counts = objective.row_shares(labels, weights)
+    return min(as_given, shifted, key=lambda a: counts @ objective.costs.matrix[labels, a[rows]])

@@ -108,7 +108,7 @@ def _findings(result: BayesErrorResult) -> Iterator[Line]:
     scale, metrics = result.scale, result.metrics
     if result.signal:
         twice, tenfold = (point.error for point in result.curve if point.forecast)
-        if result.achieved - tenfold <= 0.02 * (result.achieved - result.least_cost):
+        if result.achieved - tenfold <= 0.02 * (result.achieved - result.perfect):
             yield Line("More rows", "would probably change little")
         else:
             yield Line(
@@ -185,6 +185,14 @@ def _comparison(result: Comparison) -> Iterator[Line]:
         f"about {result.total_variation:.3f}; certified at least "
         f"{int(1000 * result.total_variation_floor) / 1000:.3f} {_sure(result)}",
     )
+    a, b = result.repeated_shares
+    if abs(a - b) >= 0.1 and result.n_rows < result.n_rows_read:
+        yield Line(
+            "Repeats differ",
+            f"{a:.0%} of A's rows and {b:.0%} of B's repeat another of their own, and were counted "
+            "once. If they came that way, as from a collapsed generator, that itself tells the "
+            "samples apart: pass --copies keep.",
+        )
     telling = [f'"{r.column}" ({r.share:.0%})' for r in result.reliances if r.share >= 0.1]
     if differ and telling:
         yield Line("Given away by", ", ".join(telling))
