@@ -21,11 +21,10 @@ def test_objectives_are_tuned_alike_and_runs_are_reused(tmp_path, monkeypatch):
 
     for name, tried in results.tuning.items():
         assert [(run.settings.output_norm, run.epochs) for run in tried] == [(True, 1), (False, 1)]
-        winner = min(tried, key=lambda run: run.best.score.distance)
-        (final,) = results.final[name]
-        assert final.settings.objective == name
-        assert final.settings.output_norm == winner.settings.output_norm
-        assert final.settings.seed != winner.settings.seed
+        finalists = results.finalists[name]
+        assert [run.settings.output_norm for run in finalists] == [True, False]
+        assert results.final[name] == [min(finalists, key=lambda r: r.history[-1].score.distance)]
+        assert {run.settings.objective for run in (*tried, *finalists)} == {name}
 
     ratio = results.distances("bayes")[0, -1] / results.distances("minimax")[0, -1]
     assert f"{ratio:.2f}" in experiments.summary(results).partition("seed by seed")[2]

@@ -55,11 +55,11 @@ def train(
     ] = None,
     batch_size: Annotated[int | None, typer.Option(metavar="N", help="64 by default.")] = None,
     learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="0.001 by default.")
+        float | None, typer.Option(metavar="RATE", help="0.0005 by default.")
     ] = None,
     output_norm: Annotated[
         bool | None,
-        typer.Option(help="Batch norm before the sigmoid; by default, for bayes only."),
+        typer.Option(help="Batch norm before the sigmoid, on by default; bayes needs it."),
     ] = None,
     features: Annotated[str | None, typer.Option(metavar="MODEL", help=_FEATURES)] = None,
     samples: Annotated[

@@ -22,7 +22,7 @@ class Settings:
 
     objective: str = "bayes"
     output_norm: bool = True
-    learning_rate: float = 1e-3
+    learning_rate: float = 5e-4
     batch_size: int = 64
     width: int = 32
     seed: int = 0

@@ -71,7 +71,7 @@ def train(
         overwrite: replace the run in `out`.
         progress: called with the share of the work done.
         on_epoch: called with the run so far, once each epoch is safely stored.
-        choices: fields of `Settings`. `output_norm` defaults to on for the Bayes objective only.
+        choices: fields of `Settings`.
     """
     out = Path(out)
     choices = {name: value for name, value in choices.items() if value is not None}
@@ -200,7 +200,7 @@ def _earlier_run(out: Path, images: Source, resume: bool, overwrite: bool) -> Ru
 
 def _settings(choices: dict[str, Any], earlier: Run | None) -> Settings:
     if earlier is None:
-        return Settings(**{"output_norm": choices.get("objective", "bayes") == "bayes"} | choices)
+        return Settings(**choices)
     asked = replace(earlier.settings, **choices)
     for name in choices:
         if (kept := getattr(earlier.settings, name)) != getattr(asked, name):
@@ -216,7 +216,8 @@ def _remarks(run: Run) -> list[str]:
     remarks = []
     if run.collapse:
         kept = f"Its best epoch, {run.best.number}, is kept. " if run.history else ""
-        remarks.append(f"The run collapsed: {run.collapse}. {kept}Try a lower learning rate.")
+        fix = "a lower learning rate" if run.settings.output_norm else "it with the output norm"
+        remarks.append(f"The run collapsed: {run.collapse}. {kept}Try {fix}.")
     elif (steps := run.history[-1].steps) < _ENOUGH_STEPS / 3:
         remarks.append(
             f"The run took only {counted(steps, 'step')}, and good images need about "

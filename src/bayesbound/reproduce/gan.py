@@ -34,9 +34,16 @@ _PAPER_RATIO = _PAPER[15][0] / _PAPER[15][1]
 
 @dataclass(frozen=True)
 class Results:
-    """By objective: the short runs that chose its settings, and its full run for each seed."""
+    """Each objective's runs.
+
+    Attributes:
+        tuning: short runs that choose a learning rate with the output norm, and one without.
+        finalists: those two at full length on the first seed, as the norm's early lead may fade.
+        final: the better finalist on every seed.
+    """
 
     tuning: dict[str, list[Run]]
+    finalists: dict[str, list[Run]]
     final: dict[str, list[Run]]
 
     def distances(self, objective: str) -> np.ndarray:
@@ -83,30 +90,44 @@ def run(
     identity = fingerprint(images, labels)
     candidates = list(product((True, False), LEARNING_RATES))
     short = math.ceil(_TUNING_SHARE * epochs)
-    total = len(OBJECTIVES) * (len(candidates) * short + len(seeds) * epochs)
+    total = len(OBJECTIVES) * (len(candidates) * short + (len(seeds) + 1) * epochs)
     done = count(1)
 
-    def finish(settings: Settings, length: int) -> Run:
-        started = _kept_or_new(folder, settings, length, judge, identity)
+    def finish(settings: Settings, seed: int, length: int) -> Run:
+        started = _kept_or_new(folder, replace(settings, seed=seed), length, judge, identity)
         for _ in started.history:
             next(done)
         return advance(started, judge, on_epoch=lambda _: progress(next(done) / total))
 
-    tuning = {
-        name: [
+    results = Results({}, {}, {})
+    for name in OBJECTIVES:
+        results.tuning[name] = [
             finish(
-                Settings(objective=name, output_norm=norm, learning_rate=rate, seed=_TUNING_SEED),
-                short,
+                Settings(objective=name, output_norm=on, learning_rate=rate), _TUNING_SEED, short
             )
-            for norm, rate in candidates
+            for on, rate in candidates
         ]
-        for name in OBJECTIVES
-    }
-    final: dict[str, list[Run]] = {name: [] for name in OBJECTIVES}
-    for seed, name in product(seeds, OBJECTIVES):
-        winner = min(tuning[name], key=lambda tried: _curve(tried)[-1])
-        final[name].append(finish(replace(winner.settings, seed=seed), epochs))
-    return Results(tuning, final)
+        results.finalists[name] = [
+            finish(each.settings, seeds[0], epochs) for each in _leaders(results.tuning[name])
+        ]
+        winner = _closest(results.finalists[name])
+        others = [finish(winner.settings, seed, epochs) for seed in seeds[1:]]
+        results.final[name] = [winner, *others]
+    progress(1.0)
+    return results
+
+
+def _closest(runs: Sequence[Run]) -> Run:
+    return min(runs, key=lambda each: _curve(each)[-1])
+
+
+def _leaders(tried: Sequence[Run]) -> list[Run]:
+    """Return the best run with the output norm and the best without, less one that collapsed."""
+    best = [
+        _closest([each for each in tried if each.settings.output_norm == on])
+        for on in (True, False)
+    ]
+    return [each for each in best if not each.collapse] or best
 
 
 def fluctuation(distances: np.ndarray) -> np.ndarray:
@@ -124,12 +145,21 @@ def _describe(settings: Settings) -> str:
 
 
 def _tuning_table(results: Results) -> str:
-    first = results.tuning["bayes"]
+    def cell(tried: Run) -> str:
+        longer = [
+            f", then {_curve(each)[-1]:.2f}"
+            for each in results.finalists[tried.settings.objective]
+            if _describe(each.settings) == _describe(tried.settings)
+        ]
+        return f"{_curve(tried)[-1]:.1f}{''.join(longer)}"
+
+    short, full = results.tuning["bayes"][0].epochs, results.final["bayes"][0].epochs
     return table(
-        f"Tuning: the distance after epoch {first[0].epochs}, on a seed of its own.",
+        f"Tuning: the distance at epoch {short} on a seed of its own, then at epoch {full} on the "
+        "first seed.",
         ["output norm, learning rate", *OBJECTIVES],
         [
-            [_describe(runs[0].settings), *(f"{_curve(each)[-1]:.1f}" for each in runs)]
+            [_describe(runs[0].settings), *map(cell, runs)]
             for runs in zip(*results.tuning.values(), strict=True)
         ],
     )
@@ -151,12 +181,14 @@ def _epoch_table(results: Results) -> str:
     )
 
 
-def _ratios(results: Results, rival: str) -> np.ndarray:
-    return results.distances("bayes")[:, -1] / results.distances(rival)[:, -1]
+def _ratios(results: Results, rival: str, epochs: int = 1) -> np.ndarray:
+    """Return, for each seed, our mean distance over the last `epochs` divided by the rival's."""
+    ours, theirs = (results.distances(name)[:, -epochs:].mean(axis=1) for name in ("bayes", rival))
+    return ours / theirs
 
 
 def _final_table(results: Results) -> str:
-    columns = []
+    columns, third = [], math.ceil(results.final["bayes"][0].epochs / 3)
     for name, runs in results.final.items():
         distances = results.distances(name)
         scores = [each.history[-1].score for each in runs]
@@ -165,6 +197,7 @@ def _final_table(results: Results) -> str:
             {
                 "output norm, learning rate": _describe(runs[0].settings),
                 "bayes over this, seed by seed": over_seeds(_ratios(results, name), ".2f"),
+                "the same, last third of epochs": over_seeds(_ratios(results, name, third), ".2f"),
                 "change an epoch, second half": (
                     over_seeds(fluctuation(distances), ".0%") if distances.shape[1] > 1 else ""
                 ),
