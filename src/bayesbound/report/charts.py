@@ -43,7 +43,8 @@ def overview(
     """Return the three charts on one figure."""
     layout = ConstrainedLayoutEngine(w_pad=0.14, h_pad=0.1)
     figure = Overview(figsize=(10, 7.2), layout=layout, facecolor="white")
-    top, bottom = figure.subfigures(2, height_ratios=[1, 1.9], hspace=0.04, facecolor="white")
+    grid = figure.add_gridspec(2, height_ratios=[1, 1.9], hspace=0.04)
+    top, bottom = (figure.add_subfigure(grid[row], facecolor="white") for row in (0, 1))
     interval, (curve, confusion) = top.subplots(), bottom.subplots(1, 2)
     draw_interval(interval, marks_of(result, verdict, headroom), result)
     draw_curve(curve, result)
@@ -201,7 +202,12 @@ def draw_confusion(axes: Axes, found: ConfusionMap, *, narrow: bool = False) -> 
     size = min(_SIZE, (170 if narrow else 240) / n_across + 0.6)
     text = {"color": INK, "fontsize": size, **_LITERAL}
     crowded = max(map(len, names)) > max(1, 24 // n_across)
-    turned = {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+    turned: dict[str, Any] = {
+        "rotation": 90,
+        "ha": "right",
+        "va": "center",
+        "rotation_mode": "anchor",
+    }
     axes.set_xticks(range(n_across), names, **text, **(turned if crowded else {}))
     axes.set_yticks(range(n_down), names[:n_down], **text)
     axes.set_xlabel("Answer given", color=MUTED, fontsize=_SIZE)

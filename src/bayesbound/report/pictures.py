@@ -21,7 +21,7 @@ _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 def svg(name: str, width: float, height: float, draw: Callable[[Axes], None]) -> Markup:
     """Return a chart of about that many pixels, with real text and the same bytes every time."""
     settings = {"svg.fonttype": "none", "svg.hashsalt": name}
-    with style.context(["default", settings]), warnings.catch_warnings():  # type: ignore[list-item]
+    with style.context(["default", settings]), warnings.catch_warnings():
         # The browser sets the text, in fonts that have these glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         size = width / _PIXELS_AN_INCH, height / _PIXELS_AN_INCH
