@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -213,3 +214,27 @@ def test_odd_input_ends_in_an_ordered_result_or_a_clear_error(data):
     np.testing.assert_allclose(result.posterior.sum(axis=1), 1)
     assert "failed" not in str(result)
     json.dumps(result.to_dict(), allow_nan=False)
+
+
+def test_a_target_left_among_the_columns():
+    X, y = gaussians(300)
+    frame = pd.DataFrame(X).assign(y=y)
+    result = bb.estimate(frame, frame["y"], critics="lda")
+    assert (result.estimate > 0.1, result.notes) == (True, ('Left out "y" (the target).',))
+    assert '"y" gives the label away' in bb.estimate(frame, 1 - y, critics="lda").notes[0]
+    assert "by position" in bb.estimate(frame[[0]], frame["y"][::-1], critics="lda").notes[0]
+
+
+def test_an_ordered_categorical_orders_the_costs():
+    X, _ = gaussians(300)
+    bands = pd.qcut(pd.Series(X[:, 0]), 3, labels=["low", "mid", "high"])
+    result = bb.estimate(X, bands, "absolute", critics="lda")
+    assert (result.baseline_answer, result.baseline) == ("mid", pytest.approx(2 / 3))
+
+
+def test_tensors():
+    X, y = gaussians(100)
+    tensors = torch.tensor(X, requires_grad=True), list(torch.tensor(y))
+    assert figures(bb.estimate(*tensors, critics="lda")) == figures(
+        bb.estimate(X, y, critics="lda")
+    )

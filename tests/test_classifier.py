@@ -109,3 +109,11 @@ def test_pooled_critics_read_a_raw_frame_and_pickle():
     np.testing.assert_array_equal(restored.predict_proba(new), model.predict_proba(new))
     assert model.score(new, y[600:]) > 0.78
     assert '"id" (an identifier)' in model.notes_[0]
+
+
+def test_nullable_labels_keep_their_type_and_extra_actions_can_be_scored():
+    X, y, _ = sample(200)
+    labels = pd.Series(y == "bad", dtype="Int64")
+    assert bb.BayesClassifier(critics="lda").fit(X, labels).predict(X).dtype.kind == "i"
+    model = bb.BayesClassifier(LogisticRegression(), [[0, 1, 0.2], [1, 0, 0.2]]).fit(X, labels)
+    assert 0.4 < model.score(X, labels) < np.mean(model.predict(X) != "refer")

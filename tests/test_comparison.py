@@ -67,3 +67,11 @@ def test_a_collapsed_sample_is_pointed_out():
     result = bb.compare(rows[:500], np.tile(rows[500:], (25, 1)), critics="lda")
     assert result.repeated_shares == (0, 0.96)
     assert "Repeats differ" in str(result)
+
+
+@pytest.mark.parametrize("spell", [bool, str])
+def test_the_spelling_of_a_flag_is_no_difference(spell):
+    a, b = frame(300, 0), frame(300, 1)
+    a["flag"], b["flag"] = (a["a"] > 0).astype(spell), 1 * (b["a"] > 0)
+    result = bb.compare(a, b, critics="lda")
+    assert (result.p_value > 0.05, result.upper) == (True, 0.5)

@@ -1,12 +1,13 @@
 """`estimate`: from the user's data to a result."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from bayesbound.costs import describe_costs
+from bayesbound.costs import OrderedCosts, absolute, describe_costs
 from bayesbound.critics.protocol import Effort
 from bayesbound.data.copies import Copies
 from bayesbound.data.dataset import build_dataset, check_length, lookup
@@ -93,9 +94,11 @@ def estimate(
     for name, limit in (("--max-rows", max_rows), ("--time-limit", time_limit)):
         if limit is not None and not limit > 0:
             raise InputError(f"{name} must be above 0, not {limit}.")
-    source = as_source(X)
+    costs = _in_label_order(
+        costs, X[y] if isinstance(y, str) and y in getattr(X, "columns", ()) else y
+    )
     dataset = build_dataset(
-        source,
+        X,
         y,
         groups=groups,
         drop=drop,
@@ -108,7 +111,7 @@ def estimate(
     clock = (
         time
         if time is None or time is False
-        else _read_times(source, time, len(dataset.all_labels))
+        else _read_times(as_source(X), time, len(dataset.all_labels))
     )
     if max_rows is not None:
         dataset = sampled(dataset, int(max_rows), settings.seed, "as asked")
@@ -155,7 +158,19 @@ def result_fields(analysis: Analysis, clock: Any, columns_measured: int = 3) -> 
     }
 
 
+def _in_label_order(costs: Any, y: Any) -> Any:
+    """Let an ordered pandas categorical give its order to costs that need one."""
+    costs = absolute() if isinstance(costs, str) and costs == "absolute" else costs
+    kind: Any = getattr(y, "dtype", None)
+    if isinstance(costs, OrderedCosts) and costs.order is None and getattr(kind, "ordered", False):
+        numeric = kind.categories.dtype.kind in "iuf"
+        return costs if numeric else replace(costs, order=tuple(kind.categories))
+    return costs
+
+
 def _read_times(source: Table | Features, time: Any, n_rows: int) -> tuple[np.ndarray, str]:
+    if time is True:
+        raise InputError("time must be a column name, one time for each row, or False.")
     names: list[str] = []
     cells = lookup(source, time, "--time", names)
     check_length(cells, n_rows, "times")

@@ -19,6 +19,7 @@ from bayesbound.critics.protocol import Effort
 from bayesbound.data.copies import Copies
 from bayesbound.data.dataset import build_dataset, random_stream
 from bayesbound.data.identity import place_among_equals, ranks
+from bayesbound.data.labels import as_cells
 from bayesbound.errors import InputError
 from bayesbound.estimation.analysis import Settings, as_seed
 from bayesbound.estimation.model import PooledModel, WrappedModel, shares_of
@@ -82,6 +83,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
         X = self._validated(X, reset=True)
         if y is None:
             raise InputError("BayesClassifier requires y to be passed, but the target y is None.")
+        if isinstance(y, str):
+            raise InputError(f"y must hold the labels; pass X[{y!r}], and X without that column.")
+        if not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):  # nullable types
+            y = as_cells(y, "y")
+            if None in y:
+                raise InputError(f"Row {y.index(None) + 1} has no label; leave such rows out.")
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
         frozen = isinstance(self.estimator, FrozenEstimator)
@@ -128,6 +135,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
     def expected_cost(self, X: Any, costs: Any = None) -> np.ndarray:
         """Return what the answer for each row is expected to cost."""
         return decision.action_costs(*self._problem(X, costs)).min(axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. An extra action is never a right answer."""
+        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
 
     def _problem(self, X: Any, costs: Any) -> tuple[np.ndarray, CostMatrix]:
         posterior = self.predict_proba(X)

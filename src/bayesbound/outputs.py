@@ -10,6 +10,8 @@ from bayesbound.errors import InputError
 
 def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is an input."""
+    if str(path) == "-" or path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise InputError(f"Output cannot go to {path}; name a file such as out.csv or report.html.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist; create it or choose another.")
     if path.is_dir():

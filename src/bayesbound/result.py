@@ -21,7 +21,7 @@ from bayesbound.insights.metrics import Confusion, Metrics
 from bayesbound.insights.panel import CriticScore
 from bayesbound.insights.scale import Scale, read_gain, read_score
 from bayesbound.insights.verdict import Verdict, judge
-from bayesbound.outputs import atomic_path
+from bayesbound.outputs import atomic_path, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -113,36 +113,46 @@ class BayesErrorResult(Figures):
         """Return every field but `posterior` as JSON types, with a `schema_version`."""
         return {"schema_version": SCHEMA_VERSION, **as_json(self)}
 
-    def summary(self, goal: float | str | None = None, headroom: Headroom | None = None) -> str:
+    def summary(
+        self, goal: float | str | None = None, headroom: Headroom | float | str | None = None
+    ) -> str:
         """Return the result in plain words."""
         from bayesbound.report.text import render_text
 
-        return render_text(self, self._verdict(goal), headroom)
+        return render_text(self, *self._answers(goal, headroom))
 
     def to_html(
         self,
         path: str | Path | None = None,
         goal: float | str | None = None,
-        headroom: Headroom | None = None,
+        headroom: Headroom | float | str | None = None,
         title: str | None = None,
     ) -> str:
         """Return the report as one offline page, and write it to `path` if given."""
         from bayesbound.report.html import render_page
 
-        page = render_page(self, self._verdict(goal), headroom, title)
+        page = render_page(self, *self._answers(goal, headroom), title)
         if path is not None:
+            check_output(Path(path))
             with atomic_path(Path(path)) as scratch:
                 scratch.write_text(page, encoding="utf-8")
         return page
 
-    def plot(self, goal: float | str | None = None, headroom: Headroom | None = None) -> "Figure":
+    def plot(
+        self, goal: float | str | None = None, headroom: Headroom | float | str | None = None
+    ) -> "Figure":
         """Draw the interval, the learning curve and the confusion map."""
         from bayesbound.report.charts import overview
 
-        return overview(self, self._verdict(goal), headroom)
+        return overview(self, *self._answers(goal, headroom))
 
-    def _verdict(self, goal: float | str | None) -> Verdict | None:
-        return None if goal is None else self.verdict(goal)
+    def _answers(
+        self, goal: float | str | None, headroom: Headroom | float | str | None
+    ) -> tuple[Verdict | None, Headroom | None]:
+        """A bare score stands for its headroom."""
+        if headroom is not None and not isinstance(headroom, Headroom):
+            headroom = self.headroom(headroom)
+        return None if goal is None else self.verdict(goal), headroom
 
     def _repr_html_(self) -> str:
         from bayesbound.report.html import render_card

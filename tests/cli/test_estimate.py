@@ -97,9 +97,12 @@ def test_rows_and_folds_go_out_and_predictions_come_back(cli, table, frame, tmp_
     for columns in (
         written[["row", "decision"]][::-1],
         written[["decision"]],
+        written[["id", "decision"]].rename(columns={"decision": "risk"}).sort_values("id"),
+        pd.DataFrame({"": written.index, "0": written["decision"]})[::-1],
+        pd.DataFrame({"score": 1 - chance}),
         pd.DataFrame({"p_good": 1 - chance, "p_bad": chance}),
     ):
-        columns.to_csv(guesses, index=False, header=columns.shape[1] > 1)
+        columns.to_csv(guesses, index=False, header=list(columns) != ["decision"])
         out = cli("estimate", table, "-t", "risk", "--predictions", guesses, "--json", *CHEAP).out
         assert json.loads(out)["headroom"]["current"] == json.loads(out)["achieved"]
 
@@ -207,3 +210,28 @@ def test_a_published_method(cli, table):
     assert result["certified"] is False
     assert 0.1 < result["upper"] < 0.3
     assert cli("estimate", table, "-t", "risk", "--method", "mst", "--goal", "90%").code == 2
+
+
+def test_a_lone_column_headed_0_is_not_guessed(cli, frame, tmp_path):
+    frame.assign(risk=1 * (frame["risk"] == "bad")).to_csv(tmp_path / "a.csv", index=False)
+    pd.Series(np.full(600, 0.3)).to_csv(tmp_path / "p.csv", index=False)
+    outcome = cli(
+        "estimate", tmp_path / "a.csv", "-t", "risk", "--predictions", tmp_path / "p.csv", *CHEAP
+    )
+    assert (outcome.code, "p_0 or p_1" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"),
+    [(["red", "blue"], ["RED", "BLUE"]), ([True, False], [1, 0]), (["red", "blue"], ["R", "B"])],
+)
+def test_classify_matches_respelt_levels_and_refuses_foreign_ones(cli, tmp_path, trained, new):
+    pd.DataFrame({"k": trained * 50, "y": ["yes", "no"] * 50}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    pd.DataFrame({"k": new * 50}).to_csv(tmp_path / "b.csv", index=False)
+    outcome = cli("classify", tmp_path / "a.csv", tmp_path / "b.csv", "-t", "y", *CHEAP)
+    if new[0] == "R":
+        assert (outcome.code, "never have" in outcome.err) == (2, True)
+    else:
+        assert [row["decision"] for row in read(outcome.out)] == ["yes", "no"] * 50

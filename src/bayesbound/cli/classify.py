@@ -9,7 +9,9 @@ from bayesbound.cli import panel_options as panel
 from bayesbound.cli.decision_options import Costs, Priors, Refer, Tolerance
 from bayesbound.cli.file_options import Encoding, Header, Sheet
 from bayesbound.cli.terminal import progress_bar, tell
+from bayesbound.errors import InputError
 from bayesbound.outputs import check_output
+from bayesbound.wording import listed
 
 
 def classify(
@@ -46,7 +48,7 @@ def classify(
     from bayesbound.data.cost_files import costs_from_options
     from bayesbound.data.dataset import build_dataset
     from bayesbound.data.files import find_column, read_table
-    from bayesbound.data.inputs import features_like
+    from bayesbound.data.inputs import features_like, unseen_levels
     from bayesbound.data.joining import line_up, read_together
     from bayesbound.data.writing import write_csv
     from bayesbound.estimation.analysis import Settings, as_seed
@@ -76,6 +78,14 @@ def classify(
     matrix = matrix if refer is None else matrix.with_action("refer", refer)
     shares = None if priors is None else resolve_priors(priors, classes)
     features = features_like(rows, dataset.schema, dataset.features)
+    assert dataset.schema is not None
+    unseen = unseen_levels(features, dataset.schema, rows)
+    if (alien := [name for name, share in unseen.items() if share > 0.5]) and rows.n_rows >= 10:
+        raise InputError(
+            f"Most new rows have values of {listed(alien)} that the training rows never have; "
+            "spell them alike, or --drop the column."
+        )
+    strange = [f'{s:.1%} of the new rows have an unseen value of "{n}".' for n, s in unseen.items()]
 
     with progress_bar("Fitting critics") as progress:
         settings = Settings(effort=effort, critics=critics, seed=seed, jobs=jobs, progress=progress)
@@ -91,6 +101,7 @@ def classify(
         [
             *model.notes,
             *raw.notes,
+            *strange,
             f"Costs: {describe_costs(matrix, classes)}.",
             tally(results, matrix),
         ]

@@ -192,7 +192,8 @@ def estimate(
 
     headroom = None
     if current is not None or theirs is not None:
-        answers = None if theirs is None else theirs.for_classes(result.ledger.objective.costs)
+        ledger = result.ledger
+        answers = None if theirs is None else theirs.aligned(ledger.objective.costs, ledger.names)
         headroom = result.headroom(current, predictions=answers, worthwhile=worthwhile)
     verdict = None if goal is None else result.verdict(goal)
     sources.print_result(result, json, verdict, headroom)

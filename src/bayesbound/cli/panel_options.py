@@ -42,7 +42,9 @@ Critics = Annotated[
     str | None,
     typer.Option(metavar="NAMES", help="The models to pool; 'bound' is the paper's own method."),
 ]
-Confidence = Annotated[float, typer.Option(metavar="LEVEL", help="Of each certified bound.")]
+Confidence = Annotated[
+    float, typer.Option(metavar="LEVEL", help="Of each certified bound, such as 0.99.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; all by default.")]
 Embed = Annotated[

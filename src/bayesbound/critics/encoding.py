@@ -47,7 +47,7 @@ class Encoder:
         for encoder, codes in zip(self.levels, features.categories.T, strict=True):
             ordered.append(encoder.class_rates(codes, own_labels))
             levels.append(encoder.ranks(codes))
-            marks.append(levels[-1][:, None] == np.arange(encoder.n_indicators))
+            marks.append(encoder.marks[levels[-1]])
         if self.counts is not None:
             wide = self.counts.apply(features.counts)
             ordered.append(self.counts.telling(wide))
@@ -147,6 +147,11 @@ class _Levels:
         n_levels = int((uses > 0).sum())
         self.n_indicators = 0 if n_levels < 2 else 1 if n_levels == 2 else min(common, room, 64)
         self.rank[uses == 0] = min(n_levels, 255)
+
+        # A level never seen in training is a blend of the others, not whichever has no indicator.
+        self.marks = np.eye(256, self.n_indicators, dtype=np.float32)
+        if n_levels < 255:
+            self.marks[n_levels] = np.sort(uses)[::-1][: self.n_indicators] / len(codes)
 
         self.n_classes = n_classes
         self.rated = np.argsort(-np.bincount(labels), kind="stable")[: min(n_classes - 1, 6)]

@@ -12,7 +12,7 @@ from bayesbound.data.features import Features, Schema
 from bayesbound.data.identity import codes_of, first_of_each, ranks, row_ranks
 from bayesbound.data.inputs import as_source, source_rows
 from bayesbound.data.labels import as_cells, read_labels, sorted_values
-from bayesbound.data.selection import column_names, describe_columns, select_columns
+from bayesbound.data.selection import column_names, describe_columns, restates, select_columns
 from bayesbound.data.table import Column, Table
 from bayesbound.errors import InputError
 from bayesbound.wording import counted
@@ -78,7 +78,20 @@ def build_dataset(
     rows = np.flatnonzero(labels.codes >= 0)
 
     notes, schema, columns, identifiers = [*labels.notes], None, [], []
+    if _orders_differ(X, y):
+        notes.append(
+            "X and y have the same index in different orders, and were paired by position; "
+            "pass y.loc[X.index] to pair them by index."
+        )
     if isinstance(source, Table):
+        own = str(getattr(y, "name", None))
+        if (
+            own in source.cells
+            and len(source.cells) > 1
+            and restates(source.cells[own], labels.codes)
+        ):
+            taken.append(own)
+            notes.append(f'Left out "{own}" (the target).')
         chosen = select_columns(
             source, labels.codes, taken=taken, drop=drop, keep=keep, grouped=groups is not None
         )
@@ -88,7 +101,7 @@ def build_dataset(
         notes = [*source.notes, *notes, *chosen.notes]
         if chosen.subjects is not None:
             groups = ranks(chosen.subjects.values)
-    elif len(drop) or len(keep):
+    elif any(names is not None and np.size(names) for names in (drop, keep)):
         raise InputError("--drop and --keep need a table; images and sparse input have no names.")
     else:
         features, description = source, _describe(source)
@@ -135,13 +148,24 @@ def build_dataset(
 
 def lookup(source: Table | Features, values: Any, option: str, taken: list[str]) -> Any:
     """Return `values`, or the column that it names, which is then added to `taken`."""
-    if not isinstance(values, str) or not isinstance(source, Table):
+    if isinstance(values, list) and len(values) == 1 and isinstance(values[0], str):
+        values = values[0]
+    if not isinstance(values, str | int) or not isinstance(source, Table):
         return values
     taken += column_names(source, values, option)
     return source.cells[taken[-1]]
 
 
+def _orders_differ(X: Any, y: Any) -> bool:
+    first, second = (getattr(values, "index", None) for values in (X, y))
+    if first is None or second is None or not hasattr(first, "isin") or not hasattr(second, "isin"):
+        return False
+    return not first.equals(second) and bool(first.isin(second).all())
+
+
 def check_length(values: Sequence | np.ndarray, n_rows: int, what: str) -> None:
+    if isinstance(values, str) or not hasattr(values, "__len__"):
+        raise InputError(f"The {what} must be one value for each row, not {values!r}.")
     if len(values) != n_rows:
         raise InputError(
             f"There are {counted(n_rows, 'row')} but {len(values):,} {what}; give one for each row."

@@ -1,14 +1,15 @@
 """Two samples as one, so that their cells are read by the same rules."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 from scipy import sparse
 
 from bayesbound.costs import match_names
-from bayesbound.data.cells import objects, spell
+from bayesbound.data.cells import factorize, text_cells
 from bayesbound.data.features import Features
-from bayesbound.data.inputs import read_column
+from bayesbound.data.inputs import FLAGS, read_column
 from bayesbound.data.parsing import parse_column
 from bayesbound.data.table import Table
 from bayesbound.errors import InputError
@@ -85,10 +86,15 @@ def join_cells(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if kinds == {"f"}:
         # Rounding to single precision on one side only would itself tell the samples apart.
         return np.concatenate([first, second], dtype=min(first.dtype, second.dtype))
-    if len(kinds) == 1 or kinds <= set("iuf"):
+    if (len(kinds) == 1 and "O" not in kinds) or kinds <= set("biuf"):
         return np.concatenate([first, second])
-    return objects(
-        [None if cell is None or cell != cell else spell(cell) for cell in (*first, *second)]
+    sides = [factorize(cells) for cells in (first, second)]
+    spellings = [{text.title() for text in texts} - {""} for texts, _ in sides]
+    # A flag may be saved as True and False on one side, and as 1 and 0 on the other.
+    flags = any(a <= {"0", "1"} and b <= {"True", "False"} for a, b in permutations(spellings))
+    words = {"0": FLAGS["0"], "1": FLAGS["1"]} if flags else {}
+    return np.concatenate(
+        [text_cells((words.get(t, t) for t in texts), codes) for texts, codes in sides]
     )
 
 

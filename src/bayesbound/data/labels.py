@@ -85,7 +85,7 @@ def read_labels(y: Any, *, exact: bool = False, only: Any = None) -> Labels:
 
 
 def _plain(cell: Any) -> Any:
-    if isinstance(cell, np.generic):
+    if getattr(cell, "ndim", None) == 0:
         cell = cell.item()
     # NaN and NaT differ from themselves, and pandas' NA cannot say.
     if (cell == cell) is not True:
@@ -149,7 +149,10 @@ def _spelling_notes(meaning: dict) -> list[str]:
 
 def _named_classes(names: Any, classes: list) -> list[int]:
     index = {str(name): k for k, name in enumerate(classes)}
-    wanted = [str(name) for name in as_cells(names, "classes")]
+    wanted = [
+        str(name)
+        for name in as_cells(names.split(",") if isinstance(names, str) else names, "classes")
+    ]
     if unknown := [name for name in wanted if name not in index]:
         raise InputError(f"No row has the class {listed(unknown)}; choose from {listed(classes)}.")
     return sorted({index[name] for name in wanted})

@@ -46,7 +46,7 @@ def find_probabilities(
     `classes` names those columns from left to right. `expected` are the classes of the costs.
     """
     wanted = classes or expected
-    named = _name_columns(candidates, wanted) if table.has_header else {}
+    named = name_columns(candidates, wanted) if table.has_header else {}
     columns = _choose_columns(table, candidates, named, wanted)
     notes = []
     names = [named.get(column, column) for column in columns]
@@ -86,7 +86,7 @@ def _looks_like_shares(cells: np.ndarray) -> bool:
     return bool(np.mean((values >= 0) & (values <= 1)) >= 0.5)
 
 
-def _name_columns(columns: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+def name_columns(columns: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
     """Map columns to classes: those marked like `p_yes` or `P(yes)`, or those named like `yes`."""
     matches = {column: _MARKED.fullmatch(column) for column in columns}
     marked = {column: next(filter(None, m.groups())) for column, m in matches.items() if m}

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayesbound.data.files import find_column
 from bayesbound.data.identifiers import is_identifier, names_subjects
-from bayesbound.data.identity import first_of_each, row_ranks
+from bayesbound.data.identity import first_of_each, ranks, row_ranks
 from bayesbound.data.inputs import read_column
 from bayesbound.data.table import Column, Table
 from bayesbound.errors import InputError
@@ -25,10 +26,20 @@ class Selection:
     notes: list[str]
 
 
-def column_names(table: Table, specs: str | int | Sequence[str | int], option: str) -> list[str]:
-    """Resolve one or several names or positions from 1."""
-    several = [specs] if isinstance(specs, str | int) else specs
+def column_names(table: Table, specs: Any, option: str) -> list[str]:
+    """Resolve none, one or several names or positions from 1."""
+    several = [] if specs is None else [specs] if np.isscalar(specs) else specs
     return [find_column(table, str(spec), option=option) for spec in several]
+
+
+def restates(cells: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether a column is the labels again, perhaps under other names."""
+    labelled = np.flatnonzero(labels >= 0)
+    for rows in (labelled[:200], labelled):
+        values, n_classes = ranks(cells[rows]), len(np.unique(labels[rows]))
+        if not values.max() == row_ranks([values, labels[rows]], len(rows)).max() == n_classes - 1:
+            return False
+    return True
 
 
 def select_columns(
@@ -90,6 +101,11 @@ def select_columns(
             f'these figures are too hopeful: pass --groups "{suspects[0]}".'
         )
     columns = [column for column in columns if column.name in used]
+    if echoes := [column.name for column in columns if restates(column.values, labels)]:
+        notes.append(
+            f"{listed(echoes)} gives the label away in every row; if it is the target under "
+            "another name, --drop it."
+        )
     return Selection(columns, identifiers, subjects, [n for c in columns for n in c.notes] + notes)
 
 

@@ -43,6 +43,8 @@ class Settings:
             raise InputError(
                 f'effort must be "quick", "default" or "thorough", not {self.effort!r}.'
             )
+        if self.progress is not None and not callable(self.progress):
+            raise InputError("progress must be a function that takes the share of the work done.")
         if self.jobs is not None and (not isinstance(self.jobs, Integral) or self.jobs == 0):
             raise InputError(f"jobs must be a number of cores, or -1 for all, not {self.jobs!r}.")
 

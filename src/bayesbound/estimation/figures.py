@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesbound import decision
 from bayesbound.estimation.analysis import Analysis
 from bayesbound.estimation.certificate import floor_bound, upper_bound
 from bayesbound.estimation.guess import guess
@@ -34,6 +35,8 @@ def figures_of(analysis: Analysis) -> Figures:
     confidence = float(analysis.settings.confidence)
     actions = objective.decide(objective.posterior(run.chain))
     upper = upper_bound(blocks, actions, objective, confidence)
+    if objective.priors is not None:  # then the cost of a constant answer is known exactly
+        upper = min(upper, float(decision.action_costs(objective.priors, objective.costs).min()))
     floor = min(floor_bound(blocks, analysis.dataset.sets, objective, confidence), upper)
     guessed = guess(blocks, run, objective, confidence)
     estimate = float(np.clip(max(guessed.estimate, guessed.perfect), floor, upper))

@@ -1,6 +1,6 @@
 """Figures as people say them: accuracies in percent, or costs as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor, isfinite, log10
 from typing import Any
 
@@ -43,7 +43,11 @@ class Scale:
         return f"{100 * (1 - loss):.6g}%" if self.rate else f"{loss:.6g}"
 
     def gap(self, difference: float) -> str:
-        return self.loss(difference).replace("%", " points")
+        """Spell a difference, finely enough that a small one does not read as zero."""
+        finer = replace(
+            self, resolution=min(self.resolution, abs(difference) / 10 or self.resolution)
+        )
+        return finer.loss(difference).replace("%", " points")
 
 
 def read_score(value: float | str, what: str, *, rate: bool) -> float:
