@@ -94,3 +94,15 @@ def test_patterns_that_no_single_column_shows(critic, log_odds):
     (chosen,) = choose_critics(critic, features, "default", rows_recur=False)
     wrong = chosen.fit(task).scores(test).argmax(axis=1) != (chance[3_000:] > 0.5)
     assert np.mean(wrong * np.abs(2 * chance[3_000:] - 1)) < 0.03
+
+
+def test_crosses_learn_a_table_of_two_categories():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(7, size=(4_000, 6))
+    chance = 1 / (1 + np.exp(-2 * rng.normal(size=(7, 7))[levels[:, 1], levels[:, 4]]))
+    features, task, test = prepare(levels, 1 * (rng.random(4_000) < chance), 2_000)
+    (crosses,) = choose_critics("crosses", features, "default", rows_recur=False)
+    model = crosses.fit(task)
+    wrong = model.scores(test).argmax(axis=1) != (chance[2_000:] > 0.5)
+    assert list(model.effects) == [(1, 4)]
+    assert np.mean(wrong * np.abs(2 * chance[2_000:] - 1)) < 0.015

@@ -23,6 +23,7 @@ _HOMES = {
     "wide": "linear",
     "rules": "boosting",
     "terms": "terms",
+    "crosses": "crosses",
     "stumps": "boosting",
     "mixture": "mixture",
     "linear": "linear",
@@ -61,7 +62,9 @@ def choose_critics(
         raise InputError(f"The critic {listed(sorted(names & IMAGE_CRITICS))} needs images.")
     if "default" in names:
         too_shallow = (
-            {"stumps", "rules", "mixture", "terms"} if n_classes > _MANY_CLASSES else set()
+            {"stumps", "rules", "mixture", "terms", "crosses"}
+            if n_classes > _MANY_CLASSES
+            else set()
         )
         names |= _usual(features, effort, rows_recur) - too_shallow
     critics = [_built_in(name) for name in _HOMES if name in names]
@@ -78,7 +81,7 @@ def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
         # Few images are too few for convolutions alone, and cheap to treat as a table as well.
         few = features.images.size <= _FEW_IMAGES_PIXELS
         return IMAGE_CRITICS | ({"kernel", "wide", "lda"} if few else set())
-    names = {"lda", "qda", "screened", "linear", "terms", "stumps", "rules", "kernel"}
+    names = {"lda", "qda", "screened", "linear", "terms", "crosses", "stumps", "rules", "kernel"}
     if effort != "quick":
         names |= {"mixture", "trees", "network", "forest"}
     if effort == "thorough":

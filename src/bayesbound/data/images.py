@@ -67,7 +67,7 @@ def is_image_source(path: Path) -> bool:
     if not path.is_file():
         return False
     if path.suffix.lower() in _NUMPY:
-        return any(len(shape) >= 3 for shape in _numpy_shapes(path))
+        return any(len(shape) >= 3 for shape in numpy_shapes(path))
     return idx_rank(path) >= 3
 
 
@@ -150,7 +150,7 @@ def _join(parts: dict[str, ImageSet], source: Path) -> ImageSet:
     )
 
 
-def _numpy_shapes(path: Path) -> list[tuple[int, ...]]:
+def numpy_shapes(path: Path) -> list[tuple[int, ...]]:
     formats = np.lib.format
     try:
         if not zipfile.is_zipfile(path):
@@ -176,7 +176,7 @@ def _unreadable(path: Path) -> InputError:
 
 def _load_numpy(path: Path) -> dict[str, np.ndarray]:
     check_size(path.stat().st_size, path)
-    check_size(sum(int(np.prod(shape, dtype=float)) for shape in _numpy_shapes(path)), path)
+    check_size(sum(int(np.prod(shape, dtype=float)) for shape in numpy_shapes(path)), path)
     try:
         stored = np.load(path, allow_pickle=False)
         if isinstance(stored, np.ndarray):

@@ -73,7 +73,7 @@ def features_like(X: Any, schema: Schema | None, example: Features) -> Features:
 
 
 def unseen_levels(features: Features, schema: Schema, source: Table) -> dict[str, float]:
-    """Return, for categories of few levels, the share of new rows whose level training never saw."""
+    """Return, for categories of few levels, the share of rows whose level training never saw."""
     shares = {}
     for (name, levels), codes in zip(schema.levels.items(), features.categories.T, strict=True):
         if len(levels) <= _FEW_LEVELS and (codes < 0).any():

@@ -20,15 +20,15 @@ def _thread_pools(torch_loaded: bool) -> ThreadpoolController:
 
 
 @contextmanager
-def one_core_each() -> Iterator[None]:
+def cores_each(cores: int) -> Iterator[None]:
     """The limits are the whole process's, so the last thread to leave is the one to lift them."""
     global _users
     with _lock:
         torch = sys.modules.get("torch")
-        _limits.enter_context(_thread_pools(torch is not None).limit(limits=1))
+        _limits.enter_context(_thread_pools(torch is not None).limit(limits=cores))
         if torch is not None:
             _limits.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+            torch.set_num_threads(cores)
         _users += 1
     try:
         yield

@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 from bayesbound.critics.encoding import Encoder
 from bayesbound.critics.panel import IMAGE_CRITICS
 from bayesbound.critics.protocol import Critic, Design, Effort, Model, Task
 from bayesbound.critics.softmax import log_shares, log_softmax
 from bayesbound.data.features import Features
-from bayesbound.estimation.cores import one_core_each
+from bayesbound.estimation.cores import cores_each
 
 # Past this, more training rows cost time and memory and gain next to nothing. All are scored.
 MOST_TRAINING_ROWS = {"quick": 100_000, "default": 400_000, "thorough": 2_000_000}
@@ -100,9 +101,10 @@ class Fitter:
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            with one_core_each():
+            with cores_each(1):
                 side_by_side(fits(exclusive=False))
-            Parallel(backend="sequential")(fits(exclusive=True))
+            with cores_each(self.jobs) if self.jobs < cpu_count() else nullcontext():
+                Parallel(backend="sequential")(fits(exclusive=True))
         return [results[at] for at in range(len(splits))]
 
     def _prepare(self, split: Split, tabular: bool) -> tuple[Fitted, Task | None, Design | None]:

@@ -12,7 +12,7 @@ from bayesbound.data.features import Features, Schema
 from bayesbound.data.inputs import features_like
 from bayesbound.estimation.analysis import Settings, analyse
 from bayesbound.estimation.budget import check_memory
-from bayesbound.estimation.cores import one_core_each
+from bayesbound.estimation.cores import cores_each
 from bayesbound.estimation.fitting import Fitted
 from bayesbound.estimation.pooling import Pool, class_shares, fit_pool
 
@@ -52,7 +52,7 @@ class PooledModel:
 
     def posterior_of(self, features: Features) -> np.ndarray:
         total = np.zeros((len(features), len(self.prior)))
-        with one_core_each():
+        with cores_each(1):
             for start in range(0, len(features), _CHUNK):
                 rows = features.take(slice(start, start + _CHUNK))
                 for fold in self.folds:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from torch import Tensor
 
-from bayesbound.data.images import ImageSet, _numpy_shapes, as_images, read_images
+from bayesbound.data.images import ImageSet, as_images, numpy_shapes, read_images
 from bayesbound.errors import InputError
 from bayesbound.outputs import atomic_path
 
@@ -62,7 +62,7 @@ def load_images(
         found = read_images(path, labels=label_file, size=size)
         labels = found.labels if labels is None or label_file else labels
         if path.is_file() and path.suffix.lower() in (".npy", ".npz"):
-            shape = max(_numpy_shapes(path), key=len)
+            shape = max(numpy_shapes(path), key=len)
     elif size is not None or isinstance(labels, str | Path):
         raise InputError("A size or a label file needs images from a path; resize arrays first.")
     else:

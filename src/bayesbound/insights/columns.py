@@ -9,7 +9,7 @@ from bayesbound.data.features import Features
 from bayesbound.data.identity import class_counts, ranks
 from bayesbound.estimation.analysis import Analysis
 from bayesbound.estimation.chain import LAST, Predictions
-from bayesbound.estimation.cores import one_core_each
+from bayesbound.estimation.cores import cores_each
 
 _ROWS = 1_000
 _RANKING_ROWS = 10_000
@@ -48,7 +48,7 @@ def reliances(analysis: Analysis, most: int) -> tuple[Reliance, ...]:
     repeated = features.take(np.tile(np.arange(len(last)), _DRAWS))
 
     def posterior(rows: Features) -> np.ndarray:
-        with one_core_each():
+        with cores_each(1):
             evidence = run.folds[LAST].evidence_on(rows, run.pool.members)
         pooled = run.pool.posterior(evidence, len(rows))
         return objective.posterior(Predictions(pooled, [(len(rows), run.pool.prior)]))
