@@ -18,7 +18,7 @@ assert binom.sf(MOST_MISSES, RUNS, 0.05) < 0.01
 # P(value, class). Any critic learns this at once, so neither bound has slack to hide in.
 JOINT = np.array([[0.50, 0.03], [0.18, 0.04], [0.05, 0.20]])
 COSTS = np.array([[-0.5, 1.0], [6.0, 0.5]])
-PRIORS = np.array([0.3, 0.7])
+PRIORS = np.array([0.6, 0.4])
 
 
 def figures(X, y, critic, costs=None, priors=None, groups=None):
