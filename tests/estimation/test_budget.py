@@ -8,7 +8,7 @@ import pytest
 
 import bayesbound as bb
 from bayesbound.data.dataset import build_dataset
-from bayesbound.estimation import budget
+from bayesbound.estimation import budget, fitting
 from bayesbound.estimation.analysis import Settings
 from bayesbound.estimation.blocks import deal
 
@@ -66,3 +66,12 @@ def test_a_time_limit_sizes_the_sample_from_rows_that_are_never_scored(data, sec
     assert min(seconds, 30) / 2 < (len(tried) + len(sample.rows)) / 1_000 <= seconds
     assert (sample is dataset) == (seconds == 60)
     assert not set(tried) & set(blocks.rows[blocks.span(1, 4)])
+
+
+def test_encoding_in_parts_changes_nothing(monkeypatch):
+    X, y = bb.problems.get("mixed-table").sample(400)
+    whole = bb.estimate(X, y, critics="lda,stumps")
+    monkeypatch.setattr(fitting, "_ROWS_AT_ONCE", 33)
+    np.testing.assert_array_equal(
+        bb.estimate(X, y, critics="lda,stumps").posterior, whole.posterior
+    )

@@ -58,7 +58,9 @@ class _Booster:
         starts = np.concatenate([[0], np.cumsum(bins.max(axis=0).astype(np.int64) + 1)])
         channels = min(len(offset), SKETCH) + 1
         depth = min(self.depth, max(2, int(np.log2(n_rows / 12))))
-        patience = _PATIENCE[task.effort]
+        # With many rows the step size limits the fit more than noise does, so go slower if cheap.
+        careful = n_rows > 10_000 and n_rows * len(offset) <= 100_000
+        patience = _PATIENCE[task.effort] * (2 if careful else 1)
         # Big jobs take fewer and longer steps.
         stride = np.clip((n_rows * len(offset) / 10_000) ** 0.25, 1, 4) / patience
         rounds, cut = int(self.rounds / max(stride / 1.5, 1 / patience)), held_out(n_rows, 0.15)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,8 @@ from bayesbound.data.features import Features
 from bayesbound.estimation.cores import cores_each
 
 # Past this, more training rows cost time and memory and gain next to nothing. All are scored.
-MOST_TRAINING_ROWS = {"quick": 100_000, "default": 400_000, "thorough": 2_000_000}
+MOST_TRAINING_ROWS = {"quick": 100_000, "default": 300_000, "thorough": 2_000_000}
+_ROWS_AT_ONCE = 50_000
 # No critic may claim that a class is rarer than e^-12, so one rash critic cannot veto the rest.
 _LEAST_LOG_PROBABILITY = -12.0
 
@@ -118,8 +119,24 @@ class Fitter:
         fitted.encoder = encoder if split.keep_models else None
         task = Task(encoder.design(train, labels), labels, len(present), self.effort, split.seed)
         del train  # the largest array here
-        test = encoder.design(self.features.take(split.test)) if len(split.test) else None
+        test = self._encoded(encoder, split.test) if len(split.test) else None
         return fitted, task, test
+
+    def _encoded(self, encoder: Encoder, rows: np.ndarray) -> Design:
+        """Encode many rows a part at a time, as their raw numbers are larger than the result."""
+        first = encoder.design(self.features.take(rows[:_ROWS_AT_ONCE]))
+        if len(rows) <= _ROWS_AT_ONCE:
+            return first
+        if first.wide is not None or first.images is not None:
+            return encoder.design(self.features.take(rows))
+        dense, bins = (
+            np.empty((len(rows), a.shape[1]), a.dtype) for a in (first.dense, first.bins)
+        )
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            at = slice(start, start + _ROWS_AT_ONCE)
+            part = encoder.design(self.features.take(rows[at])) if start else first
+            dense[at], bins[at] = part.dense, part.bins
+        return replace(first, dense=dense, bins=bins)
 
     def _fit_one(
         self,
