@@ -20,6 +20,12 @@ class Design:
     wide: sparse.csr_array | np.ndarray | None  # n-grams and columns too many for `dense`
     images: np.ndarray | None  # (n, h, w, c), uint8 or float32 on any scale
 
+    def rows(self, part: slice) -> "Design":
+        wide, images = (
+            None if block is None else block[part] for block in (self.wide, self.images)
+        )
+        return Design(self.dense[part], self.bins[part], self.unordered, wide, images)
+
 
 @dataclass(frozen=True)
 class Task:

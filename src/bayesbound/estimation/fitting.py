@@ -47,6 +47,11 @@ class Fitted:
     failures: dict[str, str] = field(default_factory=dict)
 
     def weigh(self, model: Model, design: Design) -> np.ndarray:
+        starts = range(0, len(design.dense), _ROWS_AT_ONCE)
+        parts = (design.rows(slice(start, start + _ROWS_AT_ONCE)) for start in starts)
+        return np.concatenate([self._weigh_part(model, part) for part in parts])
+
+    def _weigh_part(self, model: Model, design: Design) -> np.ndarray:
         logits = np.asarray(model.scores(design), dtype=np.float32)
         if logits.shape != (len(design.dense), len(self.present)) or not np.isfinite(logits).all():
             raise ValueError("it did not give a finite score for every row and class")

@@ -30,6 +30,7 @@ _TONES = {
 _CRITICS = {
     "bound": "network trained on the variational bound",
     "convnet": "convolutional network",
+    "crosses": "tables over crossed categories",
     "forest": "forest of randomised trees",
     "kernel": "kernel machine",
     "lda": "linear discriminant",
@@ -42,6 +43,7 @@ _CRITICS = {
     "rules": "boosted shallow trees",
     "screened": "discriminant on the telling columns",
     "stumps": "boosted single splits",
+    "terms": "a short formula of curves and products",
     "trees": "boosted trees",
     "wide": "logistic regression on n-grams or very many columns",
 }
