@@ -72,6 +72,7 @@ def best_mistakes(X: np.ndarray, y: np.ndarray, folds: list, seed: int, way: str
 
 def _mistakes(build, X, y, train, test) -> np.ndarray:
     warnings.filterwarnings("ignore", message="X does not have valid feature names")
+    warnings.filterwarnings("ignore", message="lbfgs failed to converge")
     return build().fit(X[train], y[train]).predict(X[test]) != y[test]
 
 
