@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# No fastmath: with it, freshly compiled and cached code round differently and grow other trees.
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 SKETCH = 7
 _RIDGE = 1.0
