@@ -23,7 +23,7 @@ class Encoder:
     def __init__(
         self, features: Features, labels: np.ndarray, n_classes: int, *, tabular: bool = True
     ) -> None:
-        self.tabular = tabular
+        self.tabular, self.grid = tabular, features.grid
         numbers = self._raw_numbers(features.take(slice(_SAMPLE)))
         self.scaler = _Scaler(numbers[: max(500, _SCALE_CELLS // max(numbers.shape[1], 1))])
         self.digest = None
@@ -65,7 +65,11 @@ class Encoder:
             bins[:, j] = level
         if dense.shape[1] == 0:
             dense = np.zeros((len(features), 1), dtype=np.float32)
-        return Design(dense, bins, np.arange(bins.shape[1]) >= n_ordered, wide, features.images)
+        unordered = np.arange(bins.shape[1]) >= n_ordered
+        images = features.images
+        if self.grid is not None:
+            images = self.grid.images(np.nan_to_num(features.numbers).astype(np.float32))
+        return Design(dense, bins, unordered, wide, images, numbers.shape[1])
 
     def _raw_numbers(self, features: Features) -> np.ndarray:
         if features.images is not None and self.tabular and not features.numbers.shape[1]:

@@ -5,7 +5,9 @@ and backpropagation-free machine learning models" (recursive feature machines). 
 serves as centres, which keeps the cost linear in the rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,7 +20,7 @@ _RIDGES = (30.0, 6.0, 1.2, 0.25, 0.05, 0.01)
 _WEAK = 0.007
 _SEARCH_CENTRES = 160
 _SEARCH_ROWS = 8_000
-_PROBES, _OUTPUTS = 2_000, 4
+_PROBES, _OUTPUTS = 2_000, 12
 _MOST_TURNED = 200
 _CHUNK = 512
 _MOST_ROWS = 30_000
@@ -83,9 +85,9 @@ class _Trial:
     turned: np.ndarray | None = None
 
 
-def _fit(task: Task) -> _Machine:
+def _fit(search: Callable[[np.ndarray, np.ndarray, Task], _Trial], task: Task) -> _Machine:
     values, labels = task.design.dense[:_MOST_ROWS], task.labels[:_MOST_ROWS]
-    best = _search(values[:_SEARCH_ROWS], labels[:_SEARCH_ROWS], task)
+    best = search(values[:_SEARCH_ROWS], labels[:_SEARCH_ROWS], task)
     # A small ridge means little noise, and then more centres pay.
     n_centres = int(len(values) / (2 + 4 * best.ridge))
     n_centres = min(max(n_centres, _SEARCH_CENTRES), _CENTRES[task.effort])
@@ -96,7 +98,7 @@ def _fit(task: Task) -> _Machine:
     features -= mean
 
     curvature = 1 / task.n_classes
-    penalty = 1.5 * best.ridge * curvature**2
+    penalty = 0.75 * best.ridge * curvature
     hessian = curvature / 2 * (features.T @ features).astype(np.float64)
     hessian[np.diag_indices_from(hessian)] += penalty + 1e-6 * hessian.diagonal().max()
     root = _inverse_root(hessian)
@@ -117,10 +119,7 @@ def _fit(task: Task) -> _Machine:
 
 def _search(values: np.ndarray, labels: np.ndarray, task: Task) -> _Trial:
     """Learn the metric, then choose the kernel's shape and width, by least squares."""
-    targets = indicators(labels, task.n_classes)
-    targets -= targets.mean(axis=0)
-    if task.n_classes == 2:
-        targets = targets[:, :1]
+    targets = _targets(labels, task.n_classes)
     cut = held_out(len(values))
     centres = _centres(values[:cut], _SEARCH_CENTRES)
 
@@ -168,6 +167,20 @@ def _search(values: np.ndarray, labels: np.ndarray, task: Task) -> _Trial:
             break
         worse = 1.01 * trials[-1].loss
     return min(trials, key=lambda trial: trial.loss)
+
+
+def _plain_search(values: np.ndarray, labels: np.ndarray, task: Task) -> _Trial:
+    """Keep every direction: a learned metric loses a pattern that is spread thinly over many."""
+    scale = 1.6 / max(np.sqrt(2 * values.var(axis=0).sum()), 1e-6)
+    kernel = _Kernel(np.eye(values.shape[1], dtype=np.float32) * np.float32(scale), smooth=True)
+    centres = _centres(values[: held_out(len(values))], 2 * _SEARCH_CENTRES)
+    return _try(kernel, values, _targets(labels, task.n_classes), centres, learn=False)
+
+
+def _targets(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    targets = indicators(labels, n_classes)
+    targets -= targets.mean(axis=0)
+    return targets[:, :1] if n_classes == 2 else targets
 
 
 def _try(
@@ -249,4 +262,5 @@ def _inverse_root(matrix: np.ndarray) -> np.ndarray:
     return np.where(np.abs(inverse) < 1e-12, 0, inverse).astype(np.float32)
 
 
-KERNEL = Critic("kernel", _fit)
+KERNEL = Critic("kernel", partial(_fit, _search))
+RADIAL = Critic("radial", partial(_fit, _plain_search))

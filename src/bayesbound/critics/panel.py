@@ -18,13 +18,16 @@ _HOMES = {
     "network": "network",
     "bound": "bound",
     "kernel": "kernel",
+    "radial": "kernel",
     "trees": "boosting",
     "forest": "forest",
     "wide": "linear",
     "rules": "boosting",
+    "partition": "partition",
     "terms": "terms",
     "crosses": "crosses",
     "stumps": "boosting",
+    "segments": "segments",
     "mixture": "mixture",
     "linear": "linear",
     "qda": "gaussian",
@@ -35,6 +38,7 @@ _HOMES = {
 IMAGE_CRITICS = {"convnet", "paper-cnn"}
 CHEAP_CRITICS = {"linear", "qda", "screened", "lda", "lookup"}
 _MANY_CLASSES = 40
+_MANY_COLUMNS = 32
 _FEW_IMAGES_PIXELS = 4_000_000
 
 
@@ -58,11 +62,11 @@ def choose_critics(
     if unknown := sorted(names - {*_HOMES, "default"}):
         choices = listed(["default", *sorted(_HOMES)], most=len(_HOMES) + 1)
         raise InputError(f"There is no critic {listed(unknown)}; choose from {choices}.")
-    if features.images is None and names & IMAGE_CRITICS:
+    if features.images is None and features.grid is None and names & IMAGE_CRITICS:
         raise InputError(f"The critic {listed(sorted(names & IMAGE_CRITICS))} needs images.")
     if "default" in names:
         too_shallow = (
-            {"stumps", "rules", "mixture", "terms", "crosses"}
+            {"stumps", "rules", "mixture", "terms", "crosses", "partition"}
             if n_classes > _MANY_CLASSES
             else set()
         )
@@ -77,13 +81,17 @@ def choose_critics(
 def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
     if features.images is not None:
         if features.numbers.shape[1]:  # pretrained features
-            return IMAGE_CRITICS | {"kernel", "wide", "lda", "network"}
+            return IMAGE_CRITICS | {"kernel", "radial", "wide", "lda", "network"}
         # Few images are too few for convolutions alone, and cheap to treat as a table as well.
         few = features.images.size <= _FEW_IMAGES_PIXELS
         return IMAGE_CRITICS | ({"kernel", "wide", "lda"} if few else set())
+    if features.grid is not None and effort != "quick":
+        return {"convnet", "radial", "network", "forest", "wide", "lda", "qda"}
     names = {"lda", "qda", "screened", "linear", "terms", "crosses", "stumps", "rules", "kernel"}
+    names |= {"segments", "partition"}
     if effort != "quick":
         names |= {"mixture", "trees", "network", "forest"}
+        names |= {"radial"} if features.numbers.shape[1] >= _MANY_COLUMNS else set()
     if effort == "thorough":
         names.add("bound")
     if features.counts is not None or features.numbers.shape[1] > 256:

@@ -1,7 +1,7 @@
 """What a critic is: a way to fit P(class | row), and the rows it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -19,12 +19,13 @@ class Design:
     unordered: np.ndarray  # (b,) bool: the columns of `bins` that are categories
     wide: sparse.csr_array | np.ndarray | None  # n-grams and columns too many for `dense`
     images: np.ndarray | None  # (n, h, w, c), uint8 or float32 on any scale
+    n_numbers: int = 0  # the first columns of `dense` and `bins`, which are the user's own numbers
 
     def rows(self, part: slice) -> "Design":
         wide, images = (
             None if block is None else block[part] for block in (self.wide, self.images)
         )
-        return Design(self.dense[part], self.bins[part], self.unordered, wide, images)
+        return replace(self, dense=self.dense[part], bins=self.bins[part], wide=wide, images=images)
 
 
 @dataclass(frozen=True)

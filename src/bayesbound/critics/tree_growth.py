@@ -7,10 +7,8 @@ Splits are found on histograms of a few random projections of the gradient. Iosi
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-# No fastmath: with it, freshly compiled and cached code round differently and grow other trees.
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+from bayesbound.critics.compiling import compiled
 
 SKETCH = 7
 _RIDGE = 1.0
@@ -36,12 +34,12 @@ def empty_trees(nodes: int, outputs: int) -> Trees:
     )
 
 
-@_compiled
+@compiled
 def _goes_right(right: np.ndarray, node: int, bin_: int) -> int:
     return (right[node, bin_ >> 3] >> (bin_ & 7)) & 1
 
 
-@_compiled
+@compiled
 def add_scores(trees: Trees, roots: np.ndarray, bins: np.ndarray, logits: np.ndarray) -> None:
     """Add the trees at `roots` to the logits of every row."""
     column, child, right, value = trees
@@ -54,7 +52,7 @@ def add_scores(trees: Trees, roots: np.ndarray, bins: np.ndarray, logits: np.nda
                 logits[i, k] += value[node, k]
 
 
-@_compiled
+@compiled
 def _fill(
     histogram: np.ndarray,
     bins: np.ndarray,
@@ -85,7 +83,7 @@ def _fill(
                     histogram[b, c] += sketch[i, c]
 
 
-@_compiled
+@compiled
 def _sort_levels(levels: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> None:
     """Copy a category's levels in the order of the gradient channel that varies most by level."""
     last = levels.shape[1] - 1
@@ -109,7 +107,7 @@ def _sort_levels(levels: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> 
             ordered[b, c] = levels[order[b], c]
 
 
-@_compiled
+@compiled
 def _best_cut(cells: np.ndarray, total: np.ndarray, left: np.ndarray, best: float) -> tuple:
     """Return the best score above `best` and the last cell to its left, or -1 for none."""
     last, found = len(total) - 1, -1
@@ -136,7 +134,7 @@ def _best_cut(cells: np.ndarray, total: np.ndarray, left: np.ndarray, best: floa
     return best, found
 
 
-@_compiled
+@compiled
 def _best_split(
     histogram: np.ndarray,
     columns: np.ndarray,
@@ -176,7 +174,7 @@ def _best_split(
     return best - whole, best_column
 
 
-@_compiled
+@compiled
 def grow(
     trees: Trees,
     root: int,
@@ -255,7 +253,7 @@ def grow(
     return root + n_nodes
 
 
-@_compiled
+@compiled
 def _posterior(logits: np.ndarray, i: int, shares: np.ndarray) -> None:
     """Fill in one row's class probabilities. A single output is the log odds of class 0."""
     if logits.shape[1] == 1:
@@ -272,7 +270,7 @@ def _posterior(logits: np.ndarray, i: int, shares: np.ndarray) -> None:
         shares[k] /= total
 
 
-@_compiled
+@compiled
 def boost(
     trees: Trees,
     roots: np.ndarray,

@@ -1,7 +1,7 @@
 """One validated dataset, the same whatever the order of the user's rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, get_args
 
@@ -12,6 +12,7 @@ from bayesbound.data.features import Features, Schema
 from bayesbound.data.identity import codes_of, first_of_each, ranks, row_ranks
 from bayesbound.data.inputs import as_source, source_rows
 from bayesbound.data.labels import as_cells, read_labels, sorted_values
+from bayesbound.data.pixel_grid import find_pixel_grid
 from bayesbound.data.selection import column_names, describe_columns, restates, select_columns
 from bayesbound.data.table import Column, Table
 from bayesbound.errors import InputError
@@ -117,6 +118,11 @@ def build_dataset(
     within = None if groups is None else group
     counting = _without_copies(features, counting, sets, labels.codes, within, copies, seed)
     notes += _repeat_notes(len(rows), sets[counting], copies, grouped=groups is not None)
+
+    all_numbers = all(column.kind == "number" for column in columns)
+    if all_numbers and (grid := find_pixel_grid(features.numbers, counting)):
+        features = replace(features, grid=grid)
+        description += f", laid out like pictures of {grid.width} x {grid.height} pixels"
 
     units = np.arange(len(counting)) if groups is None else ranks(group[counting])
     if groups is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesbound.data.identity import codes_of, levels_of, row_ranks
+from bayesbound.data.pixel_grid import PixelGrid
 from bayesbound.data.table import Column, Kind
 
 _DAY = 86_400
@@ -24,6 +25,7 @@ class Features:
     categories: np.ndarray  # (n, c) int32 levels, -1 where missing or never seen
     counts: sparse.csr_array | None = None  # n-grams, or the user's sparse matrix
     images: np.ndarray | None = None  # (n, h, w, c)
+    grid: PixelGrid | None = None  # if the numbers are pixels
 
     @classmethod
     def of(
@@ -42,6 +44,7 @@ class Features:
             self.categories[rows],
             None if self.counts is None else self.counts[rows],
             None if self.images is None else self.images[rows],
+            self.grid,
         )
 
     def row_ranks(self) -> np.ndarray:

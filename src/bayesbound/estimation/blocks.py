@@ -1,5 +1,6 @@
 """The shuffle: every independent unit goes to one of five blocks, which are also the folds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ class Blocks:
     weights: np.ndarray  # a unit's rows share a weight of 1
     edges: np.ndarray  # block b is rows edges[b] to edges[b + 1]
     n_classes: int
+    by_class: bool
 
     def span(self, first: int, last: int | None = None) -> slice:
         """Return the rows of one block, or of the blocks from `first` to `last`."""
@@ -29,6 +31,18 @@ class Blocks:
     def outside(self, block: int) -> np.ndarray:
         """Return the rows of every other block."""
         return np.delete(np.arange(len(self.order)), self.span(block))
+
+    def stretches(self, block: int, shares: Sequence[float]) -> list[int]:
+        """Return the edges of a block cut after these shares of its units.
+
+        A block dealt by class stays whole, as each of its rounds draws on all of it.
+        """
+        start, end = self.edges[block : block + 2].tolist()
+        if self.by_class or start == end:
+            return [start, end]
+        first, n_units = self.units[start], self.units[end - 1] + 1 - self.units[start]
+        cuts = np.searchsorted(self.units, first + (np.array(shares) * n_units).astype(int))
+        return sorted({start, *cuts.tolist(), end})
 
     @property
     def delegates(self) -> np.ndarray:
@@ -62,4 +76,5 @@ def deal(dataset: Dataset, seed: int, *, by_class: bool) -> Blocks:
         weights=1 / np.bincount(units)[units[order]],
         edges=np.searchsorted(block[dataset.units[order]], np.arange(N_BLOCKS + 1)),
         n_classes=len(dataset.classes),
+        by_class=by_class,
     )

@@ -1,7 +1,8 @@
 """The chain, which predicts each block from earlier blocks only, and the folds that complete it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from bayesbound.estimation.pruning import useful_critics
 LAST = N_BLOCKS - 1
 FIRST_SCORED = 2  # block 1 serves to fit the first pool
 HALFWAY = 2  # this link has half the rows of a fold, and scores every later block
+_REPOOLING = (0.1, 0.25, 0.5)  # the shares of a block after which its pool is fitted again
+_MOST_POOLING_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Predictions:
     """Probabilities for a run of rows, and the class shares that each row's assumes."""
 
     posterior: np.ndarray
-    priors: list[tuple[int, np.ndarray]]  # (rows, class shares), for each block in turn
+    priors: list[tuple[int, np.ndarray]]  # (rows, class shares), for each stretch in turn
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,7 @@ def run_panel(
         fitted = fitter.fit(splits, critics, meter.stage(splits, critics, share))
         links |= zip(stage, fitted, strict=True)
         for block in sorted(stage):
-            pool = _chain_pool(blocks, links, block, critics)
-            chain.append((pool, links[block].evidence, _size(blocks, block)))
+            chain += _chain_pools(blocks, links, block, [critic.name for critic in critics])
         critics = _survivors(blocks, links, critics, fitter.effort)
 
     splits = [fold(block) for block in range(LAST)]
@@ -125,20 +127,31 @@ def _past_evidence(
     return stack(parts, names, blocks.n_classes)
 
 
-def _chain_pool(
-    blocks: Blocks, links: dict[int, Fitted], block: int, critics: Sequence[Critic]
-) -> Pool:
-    """Fit the pool for one block on the blocks before it. The certificate rests on this."""
-    names = [critic.name for critic in critics]
-    past = blocks.span(0, block - 1)
+def _chain_pools(
+    blocks: Blocks, links: dict[int, Fitted], block: int, names: Sequence[str]
+) -> Iterator[tuple[Pool, Evidence, int]]:
+    """Pool each stretch of a block by the rows before that stretch. The certificate rests on this.
+
+    The block's first rows show what its critics have learned that the last block's had not.
+    """
     if block == 1:
+        past = blocks.span(0)
         prior = class_shares(blocks.labels[past], blocks.weights[past], blocks.n_classes)
-        return Pool(dict.fromkeys(names, 0.5 / len(names)), np.zeros(len(prior)), 0.0, prior)
-    # Recent blocks count for more, as their critics are more like the next ones.
-    earlier = np.arange(1, block)
-    emphasis = np.repeat(earlier / earlier[-1], np.diff(blocks.edges)[earlier])
-    evidence = _past_evidence(blocks, links, 1, block - 1, names)
-    return _pool(blocks, evidence, blocks.span(1, block - 1), past, emphasis)
+        even = Pool(dict.fromkeys(names, 0.5 / len(names)), np.zeros(len(prior)), 0.0, prior)
+        yield even, links[block].evidence, _size(blocks, block)
+        return
+    first = blocks.edges[1]
+    evidence = _past_evidence(blocks, links, 1, block, names)
+    # Recent blocks count for more, as their critics are more like these.
+    so_far = np.arange(1, block + 1)
+    emphasis = np.repeat(so_far * (1 + (so_far == block)), np.diff(blocks.edges)[so_far])
+    for start, end in pairwise(blocks.stretches(block, _REPOOLING)):
+        oldest = max(first, start - _MOST_POOLING_ROWS)
+        past, ahead = slice(oldest - first, start - first), slice(start - first, end - first)
+        seen = {name: scores[past] for name, scores in evidence.items()}
+        weights = emphasis[past] / emphasis[past].max(initial=1)
+        pool = _pool(blocks, seen, slice(oldest, start), slice(start), weights)
+        yield pool, {name: evidence[name][ahead].copy() for name in pool.members}, end - start
 
 
 def _survivors(

@@ -12,7 +12,8 @@ Evidence = Mapping[str, np.ndarray]
 
 _MOST_CELLS = 400_000  # rows times classes that the few weights are fitted on
 _WEIGHT_RIDGE = 4.0
-_BIAS_RIDGE = 30.0
+_WEIGHT_PRICE = 1.5  # keeps out critics that help only by chance
+_BIAS_RIDGE = 100.0
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,10 @@ def fit_pool(
         pull = row_weights / likelihood
         shares[picked] -= 1
         shares *= (1 - noise) * pull * clean
-        slopes = [flat @ shares.ravel(), shares.sum(axis=1), [pull @ (clean - true_prior)]]
-        value = ridge @ point**2 / 2 - (row_weights * np.log(likelihood)).sum(dtype=np.float64)
+        by_weight = flat @ shares.ravel() + _WEIGHT_PRICE
+        slopes = [by_weight, shares.sum(axis=1), [pull @ (clean - true_prior)]]
+        value = ridge @ point**2 / 2 + _WEIGHT_PRICE * weights.sum()
+        value -= (row_weights * np.log(likelihood)).sum(dtype=np.float64)
         return value, (np.concatenate(slopes) + ridge * point) * unit
 
     start = np.concatenate([np.full(len(names), 1 / len(names)), np.zeros(n_classes), [0.01]])
