@@ -24,7 +24,7 @@ class _Recipe:
     ramp: float = 0.5  # the share of the steps over which the penalty rises from zero
 
 
-_LIGHT, _FIRM = _Recipe(Penalty(0.3, 0.05, 0.03)), _Recipe(Penalty(0.8, 0.1, 0.03))
+_LIGHT, _FIRM = _Recipe(Penalty(0.3, 0.05, 0.03)), _Recipe(Penalty(0.8, 0.0, 0.013))
 _SPARSE = _Recipe(Penalty(1.8, 0.1, 0.002), ramp=0.8)
 _PROJECTED = _Recipe(Penalty(0.2, 1.5, 0.02), rate=0.03, length=0.5, ramp=0.01)
 
@@ -104,7 +104,7 @@ def _train(
     batches = np.concatenate(passes)[: steps * batch_size].reshape(steps, batch_size)
     progress = (np.arange(steps) + 0.5) / steps
     hidden = network.sizes[1 + network.projects]
-    peak = recipe.rate * 32 / hidden * min(1, 28 / root) ** 0.5
+    peak = recipe.rate * 32 / hidden * min(1, 28 / root) ** 0.6
     rates = peak * np.minimum(progress / 0.1, (1 - progress) / 0.9)
     # A penalty in full from the start would silence inputs before their interactions are found.
     strengths = np.minimum(progress / recipe.ramp, 1) / root

@@ -10,25 +10,25 @@ from bayesbound.data.features import Features
 from bayesbound.errors import InputError
 from bayesbound.wording import listed
 
-# Each name's module, dearest first so that the cores finish together. A module loads only when
-# its critic is chosen, which spares small jobs the start-up of PyTorch and Numba.
+# Each name's module, from the critics that run long in compiled code to those that run mostly in
+# Python. A module loads only when its critic is chosen, which spares most jobs PyTorch's start-up.
 _HOMES = {
     "convnet": "convolution",
     "paper-cnn": "convolution",
     "network": "network",
-    "bound": "bound",
-    "kernel": "kernel",
-    "radial": "kernel",
     "trees": "boosting",
-    "forest": "forest",
-    "wide": "linear",
     "rules": "boosting",
-    "partition": "partition",
-    "terms": "terms",
-    "crosses": "crosses",
     "stumps": "boosting",
+    "radial": "kernel",
+    "kernel": "kernel",
+    "wide": "linear",
+    "bound": "bound",
+    "forest": "forest",
+    "partition": "partition",
     "segments": "segments",
+    "terms": "terms",
     "mixture": "mixture",
+    "crosses": "crosses",
     "linear": "linear",
     "qda": "gaussian",
     "screened": "gaussian",
@@ -88,9 +88,9 @@ def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
     if features.grid is not None and effort != "quick":
         return {"convnet", "radial", "network", "forest", "wide", "lda", "qda"}
     names = {"lda", "qda", "screened", "linear", "terms", "crosses", "stumps", "rules", "kernel"}
-    names |= {"segments", "partition"}
+    names |= {"segments", "partition", "network"}
     if effort != "quick":
-        names |= {"mixture", "trees", "network", "forest"}
+        names |= {"mixture", "trees", "forest"}
         names |= {"radial"} if features.numbers.shape[1] >= _MANY_COLUMNS else set()
     if effort == "thorough":
         names.add("bound")

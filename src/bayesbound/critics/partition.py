@@ -161,6 +161,9 @@ def _fit(task: Task) -> _Partitions:
         length, known = search.length(tree), search.worthy(tree)
         if any(earlier <= length for earlier, _ in trials):  # stuck: forget some cuts, look again
             known = [cut for cut in known if rng.random() > 0.25]
+        if not known:  # a pattern may show only once two columns have been cut somewhere
+            drawn = rng.integers(len(values), size=3), rng.integers(values.shape[1], size=3)
+            known = list(zip(drawn[0].tolist(), values[drawn].tolist(), strict=True))
         trials.append((length, tree))
     least = min(length for length, _ in trials)
     close = [tree for length, tree in trials if length < least + 0.02 * len(search.labels)]

@@ -1,8 +1,10 @@
-"""Keeping the maths libraries from starting threads of their own while fits run side by side."""
+"""Running fits side by side, and keeping the maths libraries from starting threads of their own."""
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -37,3 +39,36 @@ def cores_each(cores: int) -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+
+
+def from_both_ends(batches: Iterator[Sequence[Callable[[], None]]], n_threads: int) -> None:
+    """Run every job, drawing a batch only when the last is used up.
+
+    This thread takes jobs from the end of a batch, and the others from its start. With the jobs
+    that need Python's lock placed last, the threads seldom wait for one another.
+    """
+    waiting: deque[Callable[[], None]] = deque()
+    drawing, failed = threading.Lock(), threading.Event()
+
+    def work(take: Callable[[], Callable[[], None]]) -> None:
+        try:
+            while not failed.is_set():
+                with drawing:
+                    waiting.extend(() if waiting else next(filter(None, batches), ()))
+                    if not waiting:
+                        return
+                    job = take()
+                job()
+                del job  # it holds its batch's data
+        except BaseException:
+            failed.set()
+            raise
+
+    helpers = ThreadPoolExecutor(n_threads)
+    try:
+        others = [helpers.submit(work, waiting.popleft) for _ in range(n_threads - 1)]
+        work(waiting.pop if others else waiting.popleft)
+        for other in others:
+            other.result()
+    finally:
+        helpers.shutdown(wait=False)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from bayesbound.critics.encoding import Encoder
 from bayesbound.critics.panel import IMAGE_CRITICS
 from bayesbound.critics.protocol import Critic, Design, Effort, Model, Task
 from bayesbound.critics.softmax import log_shares, log_softmax
 from bayesbound.data.features import Features
-from bayesbound.estimation.cores import cores_each
+from bayesbound.estimation.cores import cores_each, from_both_ends
 
 # Past this, more training rows cost time and memory and gain next to nothing. All are scored.
 MOST_TRAINING_ROWS = {"quick": 100_000, "default": 300_000, "thorough": 2_000_000}
@@ -93,24 +93,24 @@ class Fitter:
         """A fit that shares the machine uses one core, so their number never changes a result."""
         results: dict[int, Fitted] = {}
 
-        def fits(exclusive: bool) -> Iterator[tuple]:
-            chosen = [critic for critic in critics if critic.exclusive == exclusive]
-            for at, split in enumerate(splits if chosen else []):
-                fitted, task, test = self._prepare(split, tabular)
-                finished = partial(done, len(split.train))
-                fitted = results.setdefault(at, fitted)
-                for critic in chosen if task is not None else []:
-                    yield delayed(self._fit_one)(critic, task, test, fitted, finished)
+        def batch(at: int, chosen: Sequence[Critic]) -> list[Callable[[], None]]:
+            fitted, task, test = self._prepare(splits[at], tabular)
+            fitted = results.setdefault(at, fitted)
+            if task is None:
+                return []
+            finished = partial(done, len(splits[at].train))
+            return [partial(self._fit_one, c, task, test, fitted, finished) for c in chosen]
 
-        side_by_side = Parallel(
-            self.jobs, backend="threading", batch_size=1, pre_dispatch="n_jobs+1"
-        )
+        def batches(exclusive: bool) -> Iterator[list[Callable[[], None]]]:
+            chosen = [critic for critic in critics if critic.exclusive == exclusive]
+            return (batch(at, chosen) for at in range(len(splits) if chosen else 0))
+
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             with cores_each(1):
-                side_by_side(fits(exclusive=False))
+                from_both_ends(batches(exclusive=False), self.jobs)
             with cores_each(self.jobs) if self.jobs < cpu_count() else nullcontext():
-                Parallel(backend="sequential")(fits(exclusive=True))
+                from_both_ends(batches(exclusive=True), 1)
         return [results[at] for at in range(len(splits))]
 
     def _prepare(self, split: Split, tabular: bool) -> tuple[Fitted, Task | None, Design | None]:

@@ -1,6 +1,7 @@
 """The estimates: the pooled classifier's error, less what more rows would take off it."""
 
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 from scipy.special import expit, ndtri
@@ -11,6 +12,7 @@ from bayesbound.estimation.chain import FIRST_SCORED, HALFWAY, LAST, Run
 from bayesbound.estimation.objective import Objective
 
 _COUNTED_SHARE = 0.6  # of the errors counted, against those that the posterior expects
+_REGRET_ERROR = 0.8  # the regret's standard error, as a share of it
 _LARGEST_REGRET = 0.07  # at 2,000 rows, as a share of what a constant answer loses
 
 
@@ -48,14 +50,13 @@ def guess(blocks: Blocks, run: Run, objective: Objective, confidence: float) -> 
     perfect = float(class_shares @ matrix.min(axis=1))
     regret = _plausible(halving, baseline - perfect, blocks.units[-1] + 1)
     evidence = _log_likelihood_ratio(blocks, run)
-    belief = float(expit(evidence - 1))
+    belief = float(expit(evidence))
     estimate = baseline - belief * max(baseline - (blend - regret), 0)
     error = objective.standard_error(losses, labels, blocks.weights, blocks.units)
+    doubt = hypot(error, _REGRET_ERROR * min(halving, 2 * regret))
     return Guess(
         estimate=estimate,
-        lower=min(estimate, achieved - regret)
-        - min(halving, 2 * regret)
-        - float(ndtri(confidence)) * error,
+        lower=min(estimate, blend - regret) - float(ndtri(confidence)) * doubt,
         achieved=achieved,
         standard_error=error,
         baseline=baseline,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bayesbound.critics.softmax import log_shares
+from bayesbound.estimation.cores import cores_each
 
 Evidence = Mapping[str, np.ndarray]
 
@@ -50,6 +51,7 @@ def stack(parts: Sequence[tuple[Evidence, int]], names: Sequence[str], n_classes
     }
 
 
+@cores_each(1)
 def fit_pool(
     evidence: Evidence, labels: np.ndarray, row_weights: np.ndarray, prior: np.ndarray
 ) -> Pool:
