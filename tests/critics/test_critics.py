@@ -32,7 +32,11 @@ def prepare(X, y, n_train):
         ("trees", "led", 0.025),
         ("forest", "spirals", 0.025),
         ("kernel", "wave", 0.01),
-        ("network", "network", 0.065),
+        ("network", "network", 0.05),
+        ("network", "product", 0.025),
+        ("radial", "twonorm", 0.01),
+        ("segments", "mixed-table", 0.01),
+        ("partition", "xor", 0.005),
     ],
 )
 def test_each_critic_nears_the_bayes_rule_on_its_home_ground(critic, problem, most_excess):
@@ -106,3 +110,30 @@ def test_crosses_learn_a_table_of_two_categories():
     wrong = model.scores(test).argmax(axis=1) != (chance[2_000:] > 0.5)
     assert list(model.effects) == [(1, 4)]
     assert np.mean(wrong * np.abs(2 * chance[2_000:] - 1)) < 0.015
+
+
+def test_partition_finds_each_line_of_a_chequerboard_once():
+    rng = np.random.default_rng(0)
+    X = rng.random((2_001, 4))
+    board = np.floor(3 * X[:, [0, 2]]).sum(axis=1) % 2 == 1
+    y = 1 * (board ^ (rng.random(len(X)) < 0.1))
+    features, task, _ = prepare(X, y, 2_000)
+    (partition,) = choose_critics("partition", features, "default", rows_recur=False)
+    model = partition.fit(task)
+
+    tree = min((tree for tree, _ in model.trees), key=lambda tree: len(tree.columns))
+    cuts = zip(model.columns[tree.columns].tolist(), tree.thresholds, strict=True)
+    found = sorted((j, X[:2_000, j][task.design.dense[:, j] <= t].max()) for j, t in cuts)
+    np.testing.assert_allclose(found, [(0, 1 / 3), (0, 2 / 3), (2, 1 / 3), (2, 2 / 3)], atol=0.005)
+
+
+def test_segments_give_the_posterior_of_independent_columns_with_missing_cells():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=7_000)
+    number, flag = rng.normal(y, 1), rng.random(len(y)) < np.where(y, 0.8, 0.3)
+    number[rng.random(len(y)) < 0.3] = np.nan
+    log_odds = np.nan_to_num(number - 0.5) + np.log(np.where(flag, 0.8 / 0.3, 0.2 / 0.7))
+    features, task, test = prepare({"n": number, "f": np.where(flag, "a", "b")}, y, 6_000)
+    (segments,) = choose_critics("segments", features, "default", rows_recur=False)
+    scores = segments.fit(task).scores(test)
+    assert np.abs(scores[:, 1] - scores[:, 0] - log_odds[6_000:]).mean() < 0.1

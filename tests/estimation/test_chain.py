@@ -13,30 +13,64 @@ from bayesbound.estimation.fitting import Fitter
 from bayesbound.estimation.pooling import fit_pool
 
 
-@pytest.mark.parametrize("block", [2, 3, 4])
-def test_no_label_reaches_the_chain_before_its_row_is_scored(block, monkeypatch):
-    """Changing the labels from one block on must leave that block's predictions untouched."""
+@pytest.fixture
+def chain_of(monkeypatch):
+    """Deal a table into blocks, and give the chain's posterior as a function of its labels."""
     monkeypatch.setitem(pruning._FEWEST_ROWS_EARLY, "default", 10)
-    X, y = bb.problems.get("mixed-table").sample(400)
-    X = np.column_stack([X, np.random.default_rng(0).integers(150, size=400).astype(str)])
-    X[:, -1] = "level " + X[:, -1]
-    dataset = build_dataset(X, y)
-    blocks = deal(dataset, 0, by_class=False)
-    critics = choose_critics(None, dataset.features, "default", rows_recur=True)
-    fitter = Fitter(dataset.features, blocks.n_classes, "default", jobs=1)
 
-    def chain(labels):
-        arguments = {"unlabelled": np.empty(0, int), "seed": 0, "progress": lambda share: None}
-        run = run_panel(fitter, replace(blocks, labels=labels), critics, **arguments)
-        assert not run.notes
-        return np.split(run.chain.posterior, [blocks.edges[block + 1] - blocks.edges[1]])
+    def prepare(by_class=False, groups=None):
+        X, y = bb.problems.get("mixed-table").sample(400)
+        X = np.column_stack([X, np.random.default_rng(0).integers(150, size=400).astype(str)])
+        X[:, -1] = "level " + X[:, -1]
+        dataset = build_dataset(X, y, groups=groups)
+        blocks = deal(dataset, 0, by_class=by_class)
+        critics = choose_critics(None, dataset.features, "default", rows_recur=True)
+        fitter = Fitter(dataset.features, blocks.n_classes, "default", jobs=1)
 
+        def chain(labels):
+            arguments = {"unlabelled": np.empty(0, int), "seed": 0, "progress": lambda share: None}
+            run = run_panel(fitter, replace(blocks, labels=labels), critics, **arguments)
+            assert not run.notes
+            return run.chain.posterior
+
+        return blocks, chain
+
+    return prepare
+
+
+def first_row_moved(blocks, chain, first_changed):
+    """Flip every label from one row on, and return the first row whose prediction changes."""
     changed = blocks.labels.copy()
-    changed[blocks.edges[block] :] = np.roll(changed[blocks.edges[block] :], 7)
-    (before, later), (before_change, later_change) = chain(blocks.labels), chain(changed)
+    changed[first_changed:] = 1 - changed[first_changed:]
+    moved = np.flatnonzero((chain(blocks.labels) != chain(changed)).any(axis=1))
+    return blocks.edges[1] + moved[0] if len(moved) else len(changed)
 
-    np.testing.assert_array_equal(before, before_change)
-    assert block == N_BLOCKS - 1 or not np.allclose(later, later_change)
+
+@pytest.mark.parametrize(
+    ("first_changed", "next_refit"), [(160, 168), (167, 168), (168, 180), (239, 240), (240, 248)]
+)
+def test_a_label_reaches_the_chain_only_after_its_row_is_scored(
+    chain_of, first_changed, next_refit
+):
+    assert first_row_moved(*chain_of(), first_changed) == next_refit
+
+
+def test_the_labels_of_the_last_stretch_never_reach_the_chain(chain_of):
+    assert first_row_moved(*chain_of(), 360) == 400
+
+
+@pytest.mark.parametrize("block", [2, 3, 4])
+def test_a_block_dealt_by_class_is_scored_without_any_of_its_labels(chain_of, block):
+    blocks, chain = chain_of(by_class=True)
+    assert first_row_moved(blocks, chain, blocks.edges[block]) == blocks.edges[block + 1]
+
+
+def test_no_label_reaches_another_row_of_its_group(chain_of):
+    blocks, chain = chain_of(groups=np.random.default_rng(0).integers(60, size=400))
+    moved = first_row_moved(blocks, chain, blocks.edges[2])
+
+    assert blocks.edges[2] < moved < blocks.edges[3]
+    assert blocks.units[moved] > blocks.units[moved - 1]
 
 
 @pytest.mark.parametrize("by_class", [False, True])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbound.critics.compiling import compiled
+from bayesbound.critics.compiling import ZERO, compiled
 
 _HALF, _ONE, _BEND = np.float32(0.5), np.float32(1), np.float32(3)
 _MOMENTUM, _MEMORY = np.float32(0.9), np.float32(0.99)
@@ -121,8 +121,9 @@ def _backward(
 
 @compiled
 def _penalise(network: Network, penalty: Penalty, share: float, gradient: np.ndarray) -> None:
-    first, into = _layer(network.sizes, network.weights, 0), _layer(network.sizes, gradient, 0)
-    n_inputs, n_units = network.sizes[0], network.sizes[1]
+    sizes = network.sizes
+    first, into = _layer(sizes, network.weights, ZERO), _layer(sizes, gradient, ZERO)
+    n_inputs, n_units = sizes[0], sizes[1]
     by_unit = np.zeros(n_units, np.float32)
     for i in range(n_inputs):
         for j in range(n_units):
@@ -172,7 +173,7 @@ def descend(
     values = np.empty((len(sizes), n_rows * sizes.max()), np.float32)
     slopes, gradient = np.empty_like(values), np.empty_like(network.weights)
     moments = np.zeros((2, len(gradient)), np.float32)
-    batch, truth = _table(values, 0, n_rows, sizes[0]), np.empty(n_rows, np.int64)
+    batch, truth = _table(values, ZERO, n_rows, sizes[0]), np.empty(n_rows, np.int64)
     for step in range(len(batches)):
         for i in range(n_rows):
             row = batches[step, i]

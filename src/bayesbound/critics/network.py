@@ -22,9 +22,11 @@ class _Recipe:
     rate: float = 0.07
     length: float = 1.0  # of the training
     ramp: float = 0.5  # the share of the steps over which the penalty rises from zero
+    growth: float = 0.5  # of the penalty, as a power of the number of classes
 
 
-_LIGHT, _FIRM = _Recipe(Penalty(0.3, 0.05, 0.03)), _Recipe(Penalty(0.8, 0.0, 0.013))
+_LIGHT = _Recipe(Penalty(0.3, 0.05, 0.03), growth=0.1)
+_FIRM = _Recipe(Penalty(0.8, 0.0, 0.013))
 _SPARSE = _Recipe(Penalty(1.8, 0.1, 0.002), ramp=0.8)
 _PROJECTED = _Recipe(Penalty(0.2, 1.5, 0.02), rate=0.03, length=0.5, ramp=0.01)
 
@@ -98,7 +100,8 @@ def _train(
     network: Network, recipe: _Recipe, task: Task, n_rows: int, rng: np.random.Generator
 ) -> None:
     root = len(task.labels) ** 0.5
-    steps = int(_STEPS[task.effort] * recipe.length * max(28 * root, 300))
+    usual_steps = max(28 * root * min(1, 20 / task.n_classes) ** 0.5, 300)
+    steps = int(_STEPS[task.effort] * recipe.length * usual_steps)
     batch_size = min(n_rows, 96 if n_rows < 5_000 else 192)
     passes = [rng.permutation(n_rows) for _ in range(steps * batch_size // n_rows + 1)]
     batches = np.concatenate(passes)[: steps * batch_size].reshape(steps, batch_size)
@@ -108,6 +111,7 @@ def _train(
     rates = peak * np.minimum(progress / 0.1, (1 - progress) / 0.9)
     # A penalty in full from the start would silence inputs before their interactions are found.
     strengths = np.minimum(progress / recipe.ramp, 1) / root
+    strengths *= max(1, task.n_classes / 5) ** recipe.growth
     prior = np.exp(log_shares(task.labels, task.n_classes))
     inputs = np.ascontiguousarray(task.design.dense)
     descend(network, recipe.penalty, inputs, task.labels, prior, batches, rates, strengths)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbound.critics.compiling import compiled
+from bayesbound.critics.compiling import ZERO, compiled
 
 SKETCH = 7
 _RIDGE = 1.0
@@ -175,7 +175,7 @@ def _best_split(
 
 
 @compiled
-def grow(
+def _grow(
     trees: Trees,
     root: int,
     bins: np.ndarray,
@@ -297,7 +297,7 @@ def boost(
     shares = np.zeros(max(outputs, 2), np.float32)
     signs = np.zeros((channels, outputs), np.float32)
     rows, columns = np.arange(cut).astype(np.uint32), np.arange(bins.shape[1]).astype(np.uint32)
-    next_node, best_loss, kept = 0, np.inf, 0
+    next_node, best_loss, kept = ZERO, np.inf, 0
     for round_ in range(len(roots)):
         for j in range(n_columns):
             other = j + int(rng.random() * (len(columns) - j))
@@ -325,7 +325,7 @@ def boost(
             sketch[i, channels] = total + 1e-3
 
         roots[round_] = next_node
-        next_node = grow(
+        next_node = _grow(
             trees, next_node, bins, starts, unordered, rows[:n_rows], columns[:n_columns],
             gradient, curvature, sketch, histograms, least_gain, rate,
         )  # fmt: skip

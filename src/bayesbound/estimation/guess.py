@@ -50,7 +50,7 @@ def guess(blocks: Blocks, run: Run, objective: Objective, confidence: float) -> 
     perfect = float(class_shares @ matrix.min(axis=1))
     regret = _plausible(halving, baseline - perfect, blocks.units[-1] + 1)
     evidence = _log_likelihood_ratio(blocks, run)
-    belief = float(expit(evidence))
+    belief = float(expit(evidence - 1))
     estimate = baseline - belief * max(baseline - (blend - regret), 0)
     error = objective.standard_error(losses, labels, blocks.weights, blocks.units)
     doubt = hypot(error, _REGRET_ERROR * min(halving, 2 * regret))
