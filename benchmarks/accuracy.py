@@ -21,6 +21,7 @@ import bayesbound as bb
 
 OURS, BASELINE, RULE = "bayesbound", "do-it-yourself", "true Bayes rule"
 _ROUNDING = 1e-9
+_MOST_TRIAL_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Run:
     seconds: dict[str, float]
 
 
-def measure(name: str, rows: int, seed: int, effort: str, way: str) -> Run:
+def measure(name: str, rows: int, seed: int, effort: str, way: str, dataeval: bool) -> Run:
     problem = bb.problems.get(name)
 
     def ours(X, y):
@@ -46,7 +47,7 @@ def measure(name: str, rows: int, seed: int, effort: str, way: str) -> Run:
         OURS: ours,
         BASELINE: lambda X, y: {"estimate": peers.do_it_yourself(X, y, seed, way)},
         RULE: lambda X, y: {"estimate": float(np.mean(bb.decide(problem.posterior(X)) != y))},
-        **peers.dataeval_methods(),
+        **(peers.dataeval_methods() if dataeval else {}),
     }
     # Problems get unrelated samples, or their sampling errors would move together.
     X, y = problem.sample(rows, np.random.default_rng([seed, *name.encode()]))
@@ -64,7 +65,7 @@ def timed(function, *arguments):
 
 def fastest_way(name: str, rows: int) -> str:
     """Find how the baseline best uses this machine's cores, with each way warmed up."""
-    X, y = bb.problems.get(name).sample(rows)
+    X, y = bb.problems.get(name).sample(min(rows, _MOST_TRIAL_ROWS))
     seconds = {}
     for way in peers.WAYS:
         peers.do_it_yourself(X[:300], y[:300], 0, way)
@@ -101,7 +102,7 @@ def width(runs: list[Run], method: str) -> float:
 def report(runs: list[Run]) -> None:
     dataeval = [method for method in runs[0].outputs if method.startswith("DataEval")]
     outputs = [(method, field) for method in dataeval for field in ("lower", "upper")]
-    best = min(outputs, key=lambda output: error(runs, *output))
+    best = sorted(outputs, key=lambda output: error(runs, *output))[:1]
     by_problem = {run.problem: [r for r in runs if r.problem == run.problem] for run in runs}
 
     print_table(
@@ -113,7 +114,7 @@ def report(runs: list[Run]) -> None:
                 OURS: error(some, OURS),
                 "our bias": gaps(some, OURS).mean(),
                 BASELINE: error(some, BASELINE),
-                "DataEval's best": error(some, *best),
+                **{"DataEval's best": error(some, *output) for output in best},
                 RULE: error(some, RULE),
                 "`upper` less truth": gaps(some, OURS, "upper").mean(),
                 "`lower..upper` holds": covered(some, OURS, "lower", "upper"),
@@ -158,7 +159,7 @@ def report(runs: list[Run]) -> None:
                 "mean absolute error": error(runs, OURS) / error(runs, method, field),
                 "time": mean_seconds(runs, OURS) / mean_seconds(runs, method),
             }
-            for method, field in ((BASELINE, "estimate"), best)
+            for method, field in ((BASELINE, "estimate"), *best)
         ],
     )
 
@@ -173,6 +174,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["tune", "test"], help="by default, both")
     parser.add_argument("--problems", nargs="+", help="names, apart by spaces or commas")
     parser.add_argument("--effort", choices=["quick", "default", "thorough"], default="default")
+    parser.add_argument("--dataeval", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--save", type=Path, help="append each run to this JSON Lines file")
     options = parser.parse_args()
     known = bb.problems.names(options.split)
@@ -183,11 +185,12 @@ def main() -> None:
         parser.error("--seeds must be at least 1")
 
     way = fastest_way(names[0], options.rows)
-    measure(names[0], min(options.rows, 2000), 0, options.effort, way)  # imports and compiles
+    settings = options.effort, way, options.dataeval
+    measure(names[0], min(options.rows, 2000), 0, *settings)  # imports and compiles
     runs = []
     for seed in range(options.first_seed, options.first_seed + options.seeds):
         for name in names:
-            runs.append(run := measure(name, options.rows, seed, options.effort, way))
+            runs.append(run := measure(name, options.rows, seed, *settings))
             print(f"{name}, seed {seed}: off by {gaps([run], OURS)[0]:+.2f}", file=sys.stderr)
             if options.save:
                 with options.save.open("a") as stream:

@@ -4,7 +4,9 @@
 
 The first table follows Renggli, Rimanic, Hollenstein and Zhang, "Evaluating Bayes error estimators
 on real-world datasets with FeeBee": a share r of the labels is redrawn uniformly, and an output
-scores its mean distance, in points, outside the band that must hold the Bayes error.
+scores its mean distance, in points, outside the band that must hold the Bayes error. The last
+column scores the true rule's expected error given the labels that were changed: the luck of the
+draw, which no estimator that is right on average can be expected to beat.
 """
 
 from pathlib import Path
@@ -57,18 +59,21 @@ def feebee(folder: Path, name: str, n_rows: int) -> dict:
         band = share * chance, clean + share * (chance - clean)
         outputs = {
             "ours": bb.estimate(X, noisy).estimate,
+            "luck": clean * (1 - share) + np.mean(noisy != y),
             **dict(classical_outputs(numbers, noisy)),
         }
         for output, value in outputs.items():
             distances.setdefault(output, []).append(100 * abs(value - np.clip(value, *band)))
     scores = {output: np.mean(values) for output, values in distances.items()}
-    ours, best = scores.pop("ours"), min(scores, key=scores.get)
+    ours, luck = scores.pop("ours"), scores.pop("luck")
+    best = min(scores, key=scores.get)
     return {
         "data": f"{name.partition('.')[0]}, {len(y):,} rows",
         "`estimate`": ours,
         "best classical output": best,
         "its score": scores[best],
         "ratio": ours / scores[best] if scores[best] else "none",
+        "knowing which labels were changed": luck,
     }
 
 
