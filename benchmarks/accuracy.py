@@ -114,7 +114,7 @@ def report(runs: list[Run]) -> None:
                 OURS: error(some, OURS),
                 "our bias": gaps(some, OURS).mean(),
                 BASELINE: error(some, BASELINE),
-                **{"DataEval's best": error(some, *output) for output in best},
+                **({"DataEval's best": error(some, *best[0])} if best else {}),
                 RULE: error(some, RULE),
                 "`upper` less truth": gaps(some, OURS, "upper").mean(),
                 "`lower..upper` holds": covered(some, OURS, "lower", "upper"),

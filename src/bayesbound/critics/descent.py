@@ -14,6 +14,7 @@ _HALF, _ONE, _BEND = np.float32(0.5), np.float32(1), np.float32(3)
 _MOMENTUM, _MEMORY = np.float32(0.9), np.float32(0.99)
 _TINY = np.float32(1e-12)
 _LEAST_NOISE = 1e-4
+_STEPS_AT_ONCE = 1_000  # Ctrl-C is heard only between compiled calls
 
 
 class Network(NamedTuple):
@@ -144,12 +145,10 @@ def _penalise(network: Network, penalty: Penalty, share: float, gradient: np.nda
 
 
 @compiled
-def _adam(
-    weights: np.ndarray, moments: np.ndarray, gradient: np.ndarray, step: int, rate: float
-) -> None:
+def _adam(weights: np.ndarray, moments: np.ndarray, gradient: np.ndarray, rate: float) -> None:
     """Kingma and Ba, "Adam: a method for stochastic optimization"."""
     mean, square = moments[0], moments[1]
-    size = np.float32(rate * np.sqrt(1 - _MEMORY ** (step + 1.0)) / (1 - _MOMENTUM ** (step + 1.0)))
+    size = np.float32(rate)
     for at in range(len(weights)):
         mean[at] += (_ONE - _MOMENTUM) * (gradient[at] - mean[at])
         square[at] += (_ONE - _MEMORY) * (gradient[at] * gradient[at] + _TINY - square[at])
@@ -157,7 +156,6 @@ def _adam(
         weights[at] = moved if abs(moved) > _TINY else _TINY  # subnormal floats are very slow
 
 
-@compiled
 def descend(
     network: Network,
     penalty: Penalty,
@@ -169,10 +167,30 @@ def descend(
     strengths: np.ndarray,
 ) -> None:
     """Take a step on each row of `batches`, with that step's rate and strength of the penalty."""
+    moments = np.zeros((2, len(network.weights)), np.float32)
+    # Adam's means start at zero, and the rates make up for that.
+    taken = np.arange(1.0, len(rates) + 1)
+    rates = rates * np.sqrt(1 - _MEMORY**taken) / (1 - _MOMENTUM**taken)
+    for start in range(0, len(batches), _STEPS_AT_ONCE):
+        steps = (part[start : start + _STEPS_AT_ONCE] for part in (batches, rates, strengths))
+        _take_steps(network, moments, penalty, inputs, labels, prior, *steps)
+
+
+@compiled
+def _take_steps(
+    network: Network,
+    moments: np.ndarray,
+    penalty: Penalty,
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    prior: np.ndarray,
+    batches: np.ndarray,
+    rates: np.ndarray,
+    strengths: np.ndarray,
+) -> None:
     sizes, n_rows = network.sizes, batches.shape[1]
     values = np.empty((len(sizes), n_rows * sizes.max()), np.float32)
     slopes, gradient = np.empty_like(values), np.empty_like(network.weights)
-    moments = np.zeros((2, len(gradient)), np.float32)
     batch, truth = _table(values, ZERO, n_rows, sizes[0]), np.empty(n_rows, np.int64)
     for step in range(len(batches)):
         for i in range(n_rows):
@@ -185,4 +203,4 @@ def descend(
         network.noise[0] += 0.3 * (max(random, _LEAST_NOISE) - network.noise[0])
         _backward(network, values, slopes, n_rows, gradient)
         _penalise(network, penalty, strengths[step], gradient)
-        _adam(network.weights, moments, gradient, step, rates[step])
+        _adam(network.weights, moments, gradient, rates[step])

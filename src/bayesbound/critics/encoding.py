@@ -7,6 +7,7 @@ from scipy.special import ndtri
 from bayesbound.critics.protocol import Design
 from bayesbound.critics.screening import discoveries, indicators, mean_p_values, p_values
 from bayesbound.data.features import Features
+from bayesbound.data.pixel_grid import as_pixels, brightest
 
 _SAMPLE = 20_000  # rows enough to learn scales and bins from
 _DENSE_COLUMNS = 256  # past this, most critics see a digest of the numbers
@@ -26,6 +27,7 @@ class Encoder:
         self.tabular, self.grid = tabular, features.grid
         numbers = self._raw_numbers(features.take(slice(_SAMPLE)))
         self.scaler = _Scaler(numbers[: max(500, _SCALE_CELLS // max(numbers.shape[1], 1))])
+        self.brightest = 1.0 if self.grid is None else brightest(numbers)
         self.digest = None
         if len(self.scaler.columns) > _DENSE_COLUMNS:
             self.digest = _Digest(self.scaler.apply(numbers), labels[:_SAMPLE], n_classes)
@@ -68,7 +70,7 @@ class Encoder:
         unordered = np.arange(bins.shape[1]) >= n_ordered
         images = features.images
         if self.grid is not None:
-            images = self.grid.images(np.nan_to_num(features.numbers).astype(np.float32))
+            images = self.grid.images(as_pixels(features.numbers, self.brightest))
         return Design(dense, bins, unordered, wide, images, numbers.shape[1])
 
     def _raw_numbers(self, features: Features) -> np.ndarray:

@@ -85,13 +85,12 @@ def _usual(features: Features, effort: Effort, rows_recur: bool) -> set[str]:
         # Few images are too few for convolutions alone, and cheap to treat as a table as well.
         few = features.images.size <= _FEW_IMAGES_PIXELS
         return IMAGE_CRITICS | ({"kernel", "wide", "lda"} if few else set())
-    if features.grid is not None and effort != "quick":
-        return {"convnet", "radial", "network", "forest", "wide", "lda", "qda"}
     names = {"lda", "qda", "screened", "linear", "terms", "crosses", "stumps", "rules", "kernel"}
     names |= {"segments", "partition", "network"}
     if effort != "quick":
         names |= {"mixture", "trees", "forest"}
         names |= {"radial"} if features.numbers.shape[1] >= _MANY_COLUMNS else set()
+        names |= {"convnet"} if features.grid is not None else set()
     if effort == "thorough":
         names.add("bound")
     if features.counts is not None or features.numbers.shape[1] > 256:

@@ -25,6 +25,15 @@ class PixelGrid:
         return numbers.reshape(-1, self.height, self.width, self.channels)
 
 
+def brightest(numbers: np.ndarray) -> float:
+    return float(np.fmax.reduce(np.abs(numbers), axis=None, initial=0)) or 1.0
+
+
+def as_pixels(numbers: np.ndarray, unit: float) -> np.ndarray:
+    """Return float32 multiples of `unit`, with missing cells dark."""
+    return np.nan_to_num(np.clip(numbers / unit, -100, 100).astype(np.float32), copy=False)
+
+
 def find_pixel_grid(numbers: np.ndarray, rows: np.ndarray) -> PixelGrid | None:
     """Return the layout, if any, in which values are like those beside them and below them."""
     layouts = list(_layouts(numbers.shape[1]))
@@ -32,10 +41,7 @@ def find_pixel_grid(numbers: np.ndarray, rows: np.ndarray) -> PixelGrid | None:
         return None
     n_sampled = max(_FEWEST_ROWS, _MOST_CELLS // numbers.shape[1])
     sample = numbers[rows[:: max(1, len(rows) // n_sampled)]]
-    largest = np.abs(sample).max()
-    if not 0 < largest < np.inf:
-        return None
-    sample = (sample / largest).astype(np.float32)
+    sample = as_pixels(sample, brightest(sample))
     sample -= sample.mean(axis=0)
     fitting = [(gap, grid) for grid in layouts if (gap := _roughness(grid.images(sample))) < 1]
     return min(fitting, key=lambda pair: pair[0])[1] if fitting else None

@@ -4,7 +4,6 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -48,11 +47,12 @@ def from_both_ends(batches: Iterator[Sequence[Callable[[], None]]], n_threads: i
     that need Python's lock placed last, the threads seldom wait for one another.
     """
     waiting: deque[Callable[[], None]] = deque()
-    drawing, failed = threading.Lock(), threading.Event()
+    drawing = threading.Lock()
+    errors: list[BaseException] = []
 
     def work(take: Callable[[], Callable[[], None]]) -> None:
         try:
-            while not failed.is_set():
+            while not errors:
                 with drawing:
                     waiting.extend(() if waiting else next(filter(None, batches), ()))
                     if not waiting:
@@ -60,15 +60,19 @@ def from_both_ends(batches: Iterator[Sequence[Callable[[], None]]], n_threads: i
                     job = take()
                 job()
                 del job  # it holds its batch's data
-        except BaseException:
-            failed.set()
-            raise
+        except BaseException as error:
+            errors.append(error)
 
-    helpers = ThreadPoolExecutor(n_threads)
-    try:
-        others = [helpers.submit(work, waiting.popleft) for _ in range(n_threads - 1)]
-        work(waiting.pop if others else waiting.popleft)
-        for other in others:
-            other.result()
-    finally:
-        helpers.shutdown(wait=False)
+    # As daemons, they do not keep an interrupted program waiting for their fits.
+    others = [
+        threading.Thread(target=work, args=[waiting.popleft], daemon=True)
+        for _ in range(n_threads - 1)
+    ]
+    for other in others:
+        other.start()
+    work(waiting.pop if others else waiting.popleft)
+    for other in others:
+        if not errors:
+            other.join()
+    if errors:
+        raise errors[0]
