@@ -25,7 +25,7 @@ _MOST_TURNED = 200
 _CHUNK = 512
 _MOST_ROWS = 30_000
 _ROUNDS = {"quick": 2, "default": 4, "thorough": 8}
-_CENTRES = {"quick": 600, "default": 1_500, "thorough": 3_000}
+_CENTRES = {"quick": 600, "default": 1_000, "thorough": 3_000}
 
 
 @dataclass(frozen=True)

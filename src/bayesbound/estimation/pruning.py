@@ -8,7 +8,10 @@ from bayesbound.estimation.pooling import Evidence, class_shares, fit_pool
 _MOST_CELLS = 100_000
 _FEWEST_ROWS = 150
 # Early on, a critic may simply not have had enough rows yet, unless there are many.
-_FEWEST_ROWS_EARLY = {"quick": 150, "default": 15_000, "thorough": 100_000}
+_FEWEST_ROWS_EARLY = {"quick": 150, "default": 700, "thorough": 100_000}
+# These may find nothing on few rows and everything on twice as many, so they get longer.
+_LATE_LEARNERS = {"network", "kernel", "convnet"}
+_FEWEST_ROWS_LATE = {"quick": 150, "default": 3_000, "thorough": 100_000}
 # A critic with this much of the weight stays even if others can replace it, in case they slip.
 _PILLAR = 0.25
 # A critic stays if the pool's log loss for each row rises by more than this without it.
@@ -26,7 +29,9 @@ def useful_critics(
 ) -> set[str]:
     """Try the pool without each critic in turn, dearest first, and keep those that it misses."""
     useful = set(evidence)
-    if useful <= CHEAP_CRITICS or weights.sum() < (
+    too_soon = not final and weights.sum() < _FEWEST_ROWS_LATE[effort]
+    spared = CHEAP_CRITICS | _LATE_LEARNERS if too_soon else CHEAP_CRITICS
+    if useful <= spared or weights.sum() < (
         _FEWEST_ROWS if final else _FEWEST_ROWS_EARLY[effort]
     ):
         return useful
@@ -43,7 +48,7 @@ def useful_critics(
     current, shares = trial(useful)
     worth = _WORTH[effort] * (1 if final else 0.2) * min(1, 3 * current)
     for name, share in shares.items():
-        if name not in CHEAP_CRITICS and share < _PILLAR * sum(shares.values()):
+        if name not in spared and share < _PILLAR * sum(shares.values()):
             without = trial(useful - {name})[0] if share else current
             if without <= current + worth:
                 useful, current = useful - {name}, without
