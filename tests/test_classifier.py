@@ -31,6 +31,17 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
+@parametrize_with_checks(
+    [bb.BayesClassifier(LogisticRegression(), costs="absolute")],
+    expected_failed_checks=lambda estimator: {
+        "check_classifiers_train": "the cheapest answer is not always the likeliest",
+        "check_classifiers_classes": "its text labels have no order to measure distances along",
+    },
+)
+def test_scikit_learn_conventions_under_unequal_costs(estimator, check):
+    check(estimator)
+
+
 @pytest.mark.parametrize("estimator", [None, LogisticRegression(), LinearSVC()])
 def test_decisions_follow_the_bayes_rule(estimator):
     costs = {"bad": {"good": 5}, "good": {"bad": 1}}

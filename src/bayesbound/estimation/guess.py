@@ -12,7 +12,7 @@ from bayesbound.estimation.chain import FIRST_SCORED, HALFWAY, LAST, Run
 from bayesbound.estimation.objective import Objective
 
 _COUNTED_SHARE = 0.6  # of the errors counted, against those that the posterior expects
-_REGRET_ERROR = 0.8  # the regret's standard error, as a share of it
+_REGRET_ERROR = 0.6  # the regret's standard error, as a share of it
 _LARGEST_REGRET = 0.07  # at 2,000 rows, as a share of what a constant answer loses
 
 

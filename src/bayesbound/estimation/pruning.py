@@ -31,9 +31,7 @@ def useful_critics(
     useful = set(evidence)
     too_soon = not final and weights.sum() < _FEWEST_ROWS_LATE[effort]
     spared = CHEAP_CRITICS | _LATE_LEARNERS if too_soon else CHEAP_CRITICS
-    if useful <= spared or weights.sum() < (
-        _FEWEST_ROWS if final else _FEWEST_ROWS_EARLY[effort]
-    ):
+    if useful <= spared or weights.sum() < (_FEWEST_ROWS if final else _FEWEST_ROWS_EARLY[effort]):
         return useful
     latest = slice(-max(_MOST_CELLS // n_classes, 3_000), None)
     labels, weights = labels[latest], weights[latest]
