@@ -1,10 +1,10 @@
 import socket
-import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 
 import bayesbound as bb
 from bayesbound.estimation import cluster as cluster_module
@@ -44,25 +44,23 @@ def test_the_cluster_gives_the_local_result_and_gets_the_data_once(client, job, 
     assert sent.count("Features") == 1
 
 
-def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(client, job):
+def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(client, job, tmp_path):
     X, y, local = job
-    victim = next(iter(client.nthreads()))
-    process = psutil.Process(client.run(lambda: psutil.Process().pid, workers=[victim])[victim])
-    started, killed = threading.Event(), threading.Event()
+    obituary = tmp_path / "killed"
 
-    def kill_when_busy():
-        started.wait(120)
-        for _ in range(2_000):
-            if client.processing(workers=[victim])[victim]:
-                process.kill()
-                return killed.set()
-            killed.wait(0.01)
-        return None
+    class DieOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **details):
+            if finish == "executing":
+                with suppress(FileExistsError):
+                    obituary.touch(exist_ok=False)
+                    psutil.Process().kill()
 
-    threading.Thread(target=kill_when_busy, daemon=True).start()
-    remote = bb.estimate(X, y, scheduler=client.scheduler.address, progress=lambda _: started.set())
+    workers = set(client.nthreads())
+    client.register_plugin(DieOnce())
+    remote = bb.estimate(X, y, scheduler=client.scheduler.address)
 
-    assert killed.is_set()
+    assert obituary.exists()
+    assert len(workers - set(client.nthreads())) == 1
     assert_same(remote, local)
 
 
