@@ -17,5 +17,5 @@ def test_the_run_that_compiles_equals_the_run_that_loads_the_compiled_code(tmp_p
         return subprocess.check_output([sys.executable, "-c", _RUN], env=environment)
 
     first = run("1")
-    assert any(tmp_path.rglob("*.nbc"))
+    assert any(tmp_path.rglob("*take_steps*.nbc"))
     assert run("2") == first

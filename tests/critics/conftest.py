@@ -21,6 +21,6 @@ def _prepare(X, y, n_train, weights=None, effort="default", ordered=False):
     return task, encoder.design(X.take(slice(n_train, None)))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def prepare():
     return _prepare

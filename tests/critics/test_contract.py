@@ -4,6 +4,8 @@ import dataclasses
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 from bayesbound.critics import forms
@@ -65,6 +67,41 @@ def test_odd_data_gets_finite_scores(prepare, case, kind):
         scores = critic.fit(task).scores(test)
         assert scores.shape == (len(test), task.loss.n_outputs), critic.name
         assert np.isfinite(scores).all(), critic.name
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.integers(2, 150), st.integers(1, 20), st.integers(1, 19), st.integers(0, 99))
+def test_any_shape_gets_finite_scores_on_advice_from_another(prepare, n, width, n_classes, seed):
+    """A fold can have other classes and columns than the fit that advises it."""
+    rng = np.random.default_rng(seed)
+
+    def task_of(n, width, n_classes):
+        X = rng.normal(size=(n + 7, width)).round(rng.integers(3))
+        y = X[:, 0] if n_classes == 1 else np.argsort(X[:n, 0]).argsort() * min(n_classes, n) // n
+        return prepare(X, y, n, effort="quick")
+
+    adviser = task_of(200, 6, min(n_classes, 3))[0]
+    task, test = task_of(n, width, n_classes)
+    for critic in fitting(task):
+        critic.fit(earlier := adviser.advised(None))
+        for advice in (None, earlier.choices):
+            assert np.isfinite(critic.fit(task.advised(advice)).scores(test)).all(), critic.name
+
+
+def test_advice_skips_the_search_and_loses_little(prepare):
+    features, signal = mixed(4_000)
+    y = labels_of(signal, "classes")
+    task, test = prepare(features, y, 1_000)
+    losses = {}
+    for critic in fitting(task):
+        searched = critic.fit(earlier := task.advised(None))
+        if earlier.choices:
+            models = searched, critic.fit(task.advised(earlier.choices))
+            chances = [softmax(m.scores(test))[np.arange(3_000), y[1_000:]] for m in models]
+            losses[critic.name] = -np.log(chances).mean(axis=1)
+    assert {"trees", "network", "kernel", "linear", "mixture"} <= set(losses)
+    for name, (searched, advised) in losses.items():
+        assert advised < 1.1 * searched, name
 
 
 def assert_plain(value):

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from bayesbound.critics.descent import Network, Penalty, Rows, descend
+from bayesbound.critics.lanes import widened
 
 
 @pytest.mark.parametrize("projects", [False, True])
@@ -14,9 +15,9 @@ def test_the_compiled_steps_equal_autograd_and_adam(projects):
     layers = [rng.normal(0, 0.5, (a + 1, b)).astype(np.float32) for a, b in pairwise(sizes)]
     inputs, labels = rng.normal(size=(50, 5)).astype(np.float32), rng.integers(4, size=50)
     batches, penalty = rng.integers(50, size=(10, 16)), Penalty(0.8, 0.3, 0.1)
-    network = Network(sizes, projects, np.concatenate(layers, axis=None), np.array([0.2]))
-    data = Rows(inputs, labels.astype(np.float32), np.ones(50, np.float32), prior)
-    descend(network, penalty, data, batches, np.full(10, 0.02), np.full(10, 0.05))
+    network = Network(layers, projects, 0.2)
+    data = Rows(widened(inputs), labels.astype(np.float32), np.ones(50, np.float32), prior)
+    network = descend(network, penalty, data, batches, np.full(10, 0.02), np.full(10, 0.05))
 
     weights, noise = [torch.tensor(layer, requires_grad=True) for layer in layers], 0.2
     adam = torch.optim.Adam(weights, lr=0.02, betas=(0.9, 0.99))
@@ -37,5 +38,5 @@ def test_the_compiled_steps_equal_autograd_and_adam(projects):
         noise += 0.3 * ((random / likelihood).mean().item() - noise)
 
     expected = np.concatenate([matrix.detach() for matrix in weights], axis=None)
-    np.testing.assert_allclose(network.weights, expected, atol=1e-4)
-    assert network.noise[0] == pytest.approx(noise, abs=1e-5)
+    np.testing.assert_allclose(np.concatenate(network.layers, axis=None), expected, atol=1e-4)
+    assert network.noise == pytest.approx(noise, abs=1e-5)

@@ -78,6 +78,17 @@ def test_a_time_limit_sizes_the_sample_from_rows_that_are_never_scored(data, sec
     assert not set(tried) & set(blocks.rows[blocks.span(1, 4)])
 
 
+def test_a_time_limit_allows_for_the_audits_refit(data, monkeypatch):
+    tried = []
+    monkeypatch.setattr(budget.Run, "fit", lambda trial, _: tried.extend(trial.rows))
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: len(tried) / 1_000))
+    dataset = build_dataset(np.column_stack([np.arange(len(data[1])), data[0]]), data[1])
+    sample = budget.within_time(dataset, Settings(critics="lda"), 12, by_class=False)
+
+    assert len(sample.doubts) == 1
+    assert 6 < (len(tried) + 2 * len(sample.rows)) / 1_000 <= 12
+
+
 def test_encoding_in_parts_changes_nothing(monkeypatch):
     X, y = bb.problems.get("mixed-table").sample(400)
     whole = bb.estimate(X, y, critics="lda,stumps")

@@ -72,6 +72,17 @@ def test_a_block_dealt_by_class_is_scored_without_any_of_its_labels(chain_of, bl
     assert first_row_moved(blocks, chain, blocks.edges[block]) == blocks.edges[block + 1]
 
 
+def test_a_resting_critic_speaks_from_rows_before_its_block(chain_of, monkeypatch):
+    monkeypatch.setattr("bayesbound.engine.chain._drop_idle", lambda *_: ["trees"])
+    blocks, chain = chain_of(critics="trees", by_class=True)
+    flipped = np.where(np.arange(400) < blocks.edges[3], blocks.labels, 1 - blocks.labels)
+    third = slice(*(blocks.edges[3:5] - blocks.edges[1]))
+    said = chain(blocks.labels)[third]
+
+    np.testing.assert_array_equal(chain(flipped)[third], said)
+    assert (said.argmax(axis=1) == blocks.labels[blocks.span(3)]).mean() > 0.6
+
+
 def test_no_label_reaches_another_row_of_its_group(chain_of):
     blocks, chain = chain_of(groups=np.random.default_rng(0).integers(60, size=400))
     moved = first_row_moved(blocks, chain, blocks.edges[2])
@@ -200,8 +211,6 @@ def test_pruning_keeps_what_the_pool_needs_and_drops_the_rest():
     }
 
     critics, rows = [Critic(name, None) for name in names], Labelled(labels, np.ones(3_000))
-    kept = pruning.useful_critics(
-        critics, TWO_CLASSES, evidence, rows, final=True, effort="default"
-    )
+    idle = pruning.idle_critics(critics, TWO_CLASSES, evidence, rows, final=True, effort="default")
 
-    assert [critic.name for critic in kept] == ["network", "kernel"]
+    assert [critic.name for critic in idle] == ["forest"]

@@ -39,7 +39,7 @@ def run_on(X, y, critic, costs=None, priors=None, task="classes", folds=False, *
         plan = deal(dataset, settings.seed, by_class=by_class)
         fitter = Fitter(dataset.features, target_of(dataset), settings.effort, jobs=1)
         panel = Panel(fitter, plan, panel_for(dataset, plan, settings))
-        chain = fit_chain(panel, fit_seeds(settings), prune=True).predictions
+        chain = fit_chain(panel, fit_seeds(settings), prune=True).pooled().predictions
         record = SimpleNamespace(plan=plan, chain=chain)
     if task == "numbers":
         return record, Objective.for_numbers()

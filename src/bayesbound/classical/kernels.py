@@ -8,8 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from bayesbound.critics.compiling import compiled
+from bayesbound.critics import compiling
 
+compiled = partial(compiling.compiled, allocates=True)
 _summing = partial(compiled, fastmath={"reassoc"})
 _inlined = partial(compiled, inline="always")
 

@@ -1,35 +1,47 @@
 """Gradient boosting, in a few bags that stop together when their held-out rows stop gaining."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import helmert
 
 from bayesbound.critics import tree_growth as growth
 from bayesbound.critics.forms import Sum, Trees
-from bayesbound.critics.forms.trees import ABREAST, CHILD, LEAF, add_trees
+from bayesbound.critics.forms.trees import CHILD, LEAF
+from bayesbound.critics.lanes import LANES, padded, widened
 from bayesbound.critics.protocol import Critic, Task
 from bayesbound.critics.screening import telling_columns
 from bayesbound.critics.warping import warped
 
-Tree = tuple[np.ndarray, np.ndarray]  # nodes and values, each counted from 0
-
 _ROWS_A_TREE = 40_000
 _PATIENCE = {"quick": 0.4, "default": 1.0, "thorough": 3.0}
-_ROUNDS_A_CHECK = 4
-_ROOT = np.zeros(1, np.int32)
+_ROUNDS_A_CHECK = 6
+_OVERRUN = 1.15  # averaged bags, or more rows, gain for longer than one bag's held-out rows show
+_DRAWS = 64  # sets of columns and projections, from which each tree takes one
 
 
-def joined(trees: list[Tree], shared: np.ndarray | None = None) -> Trees:
+class Grown(NamedTuple):
+    """Some trees end to end, each with its nodes and values counted from 0."""
+
+    nodes: np.ndarray
+    values: np.ndarray
+    sizes: np.ndarray  # (trees, 2): the numbers of nodes and of values
+
+
+def joined(trees: list[Grown], shared: np.ndarray | None = None) -> Trees:
     """Put trees into one form. A LEAF of -1 - k stands for row k of `shared`."""
-    n_nodes, n_values = (np.array([len(tree[part]) for tree in trees]) for part in (0, 1))
-    roots = (np.cumsum(n_nodes) - n_nodes).astype(np.int32)
-    nodes = np.concatenate([nodes for nodes, _ in trees])
-    nodes[:, CHILD] += np.repeat(roots, n_nodes)
-    own = nodes[:, LEAF] + np.repeat(np.cumsum(n_values) - n_values, n_nodes)
-    nodes[:, LEAF] = np.where(nodes[:, LEAF] < 0, n_values.sum() - 1 - nodes[:, LEAF], own)
-    values = [values for _, values in trees] + ([] if shared is None else [shared])
-    return Trees(nodes, roots, np.concatenate(values))
+    nodes, values, sizes = (np.concatenate(parts) for parts in zip(*trees, strict=True))
+    roots, firsts = (sizes.cumsum(axis=0) - sizes).T.astype(np.int32)
+    nodes[:, CHILD] += np.repeat(roots, sizes[:, 0])
+    leaves = nodes[:, LEAF].copy()
+    nodes[:, LEAF] = np.where(
+        leaves < 0, len(values) - 1 - leaves, leaves + np.repeat(firsts, sizes[:, 0])
+    )
+    values = values if shared is None else np.concatenate([values, shared])
+    return Trees(nodes, np.ascontiguousarray(roots), values)
 
 
 @dataclass(frozen=True)
@@ -55,111 +67,144 @@ class Booster:
         stride = np.clip((n_rows * max(n_outputs / 2, 1) / 10_000) ** 0.25, 1, 4) / pace
         rounds = int(self.rounds / max(stride / 1.5, 1 / pace))
         grower = _Grower(self, task, min(self.rate * stride, 0.5))
-
         # Each bag holds out other rows, so that between them small data is used in full.
         n_bags = int(np.clip(10_000 * patience / n_rows, 1, max(self.bags * patience**0.5, 1)))
-        n_held = int(np.clip(0.15 * n_rows, 1, 5_000))
-        ends = [n_rows - bag * (n_rows // n_bags) for bag in range(n_bags)]
-        held = [slice(max(end - n_held, 0), end) for end in ends]
-        shown = [grower.rng.permutation(np.delete(grower.every, rows)) for rows in held]
-        scores = np.tile(task.start(), (n_bags, n_rows, 1))
-        checks = [task.rows(rows) for rows in held]
-
-        trees: list[Tree] = []
-        best, kept = np.inf, 0
-        for done in range(1, rounds + 1):
-            trees += map(grower.add_tree, shown, scores)
-            if done % _ROUNDS_A_CHECK == 0 or done == rounds:
-                loss = sum(c.total_loss(s[r]) for c, s, r in zip(checks, scores, held, strict=True))
-                if loss < best * (1 - 1e-4):
-                    best, kept = loss, done
-                elif done > kept * 1.15 + 10:
-                    break
-        # Averaging the bags cancels some of their noise, so the average gains for longer.
-        trees = trees[: n_bags * int(kept * 1.15)] if n_bags > 1 else trees
-        if n_bags == 1:  # a last few trees learn from the held-out rows too
-            every = grower.rng.permutation(grower.every)
-            trees += [grower.add_tree(every, scores[0]) for _ in range(kept // 8)]
+        if self in task.advice:  # with no rows held out, half as many bags do as well
+            kept, rows_then = task.advice[self]
+            rounds = min(rounds, round(_OVERRUN * kept * (n_rows / rows_then) ** 0.5))
+            n_bags = ceil(n_bags / 2)
+            trees = [grower.add_rounds(grower.bag(slice(0)), rounds) for _ in range(n_bags)]
+        else:
+            trees, kept = _grow_while_gaining(grower, n_bags, rounds)
+            task.choices[self] = kept, n_rows
         return Sum(task.start(), (joined(trees),), (1 / n_bags,))
 
 
+def _grow_while_gaining(grower: "_Grower", n_bags: int, rounds: int) -> tuple[list[Grown], int]:
+    """Return the trees, and the number of rounds that was best on the held-out rows."""
+    task, n_rows = grower.task, len(grower.task)
+    n_held = int(np.clip(0.15 * n_rows, 1, 5_000))
+    ends = [n_rows - bag * (n_rows // n_bags) for bag in range(n_bags)]
+    held = [slice(max(end - n_held, 0), end) for end in ends]
+    bags, checks = [grower.bag(rows) for rows in held], task.rows(np.r_[tuple(held)])
+
+    grown: dict[int, list[Grown]] = {}  # by the rounds done
+    best, done, kept = np.inf, 0, 0
+    while done < rounds and done <= _OVERRUN * kept + 2 * _ROUNDS_A_CHECK:
+        count = min(max(_ROUNDS_A_CHECK, done // 16), rounds - done)
+        done += count
+        grown[done] = [grower.add_rounds(bag, count) for bag in bags]
+        scores = np.concatenate([bag.scores[rows] for bag, rows in zip(bags, held, strict=True)])
+        if (loss := checks.total_loss(scores[:, : task.loss.n_outputs])) < best * (1 - 1e-4):
+            best, kept = loss, done
+    if n_bags > 1:
+        wanted = [trees for after, trees in grown.items() if after <= _OVERRUN * kept + 3]
+        return [*chain(*wanted)], kept
+    # A last few trees learn from the held-out rows too.
+    every = replace(grower.bag(slice(0)), scores=bags[0].scores)
+    return [*chain(*grown.values()), grower.add_rounds(every, kept // 8)], kept
+
+
+@dataclass(frozen=True)
+class _Bag:
+    shown: np.ndarray  # its rows, shuffled, twice over so that a run of them can start anywhere
+    scores: np.ndarray  # of every row
+
+
 class _Grower:
-    """Grows one tree at a time, in working arrays that it keeps."""
+    """Grows trees in working arrays that it keeps."""
 
     def __init__(self, settings: Booster, task: Task, rate: float) -> None:
         self.settings, self.task, self.rng = settings, task, np.random.default_rng(task.seed)
-        design, n_outputs = task.design, task.loss.n_outputs
-        self.bins, self.every = np.ascontiguousarray(design.bins), np.arange(len(task), dtype="u4")
-        self.responses, self.weights = task.loss.responses(task.labels), task.weights.copy()
-        # Each of two classes' logits would otherwise take the whole step.
-        self.rate = float(rate * (0.5 if n_outputs == 2 else 1))
-        self.least_gain = settings.least_gain * (1 if n_outputs <= 2 else 0.6)
+        bins, n_outputs = np.ascontiguousarray(task.design.bins), task.loss.n_outputs
+        real = widened(np.ones(n_outputs))
+        self.data = bins, widened(task.loss.responses(task.labels)), task.weights.copy(), real
+        step = LANES * (growth.CHANNELS if n_outputs > 2 else 2)
+        self.rules = (
+            n_outputs == 1,
+            settings.ridge,
+            settings.ridge * min(n_outputs, 2),
+            settings.least_gain * (1 if n_outputs <= 2 else 0.6),
+            # Each of two classes' logits would otherwise take the whole step.
+            float(rate * (0.5 if n_outputs == 2 else 1)),
+            step,
+        )
+        layouts, n_columns = self._layouts(step)
+        ordered = np.float32(1) - layouts[:, growth.UNORDERED].astype(np.float32)
+        self.draws = layouts, ordered, self._projections()
 
-        columns = np.arange(self.bins.shape[1])
+        self.depth = depth = min(settings.depth, max(2, int(np.log2(len(task) / 12))))
+        size = (layouts[:, growth.START, -LANES] + layouts[:, growth.CELLS, -LANES] * step).max()
+        n_drawn = min(len(task), _ROWS_A_TREE)
+        self.space = (
+            np.empty((depth + 1, size), np.float32),
+            np.empty((n_drawn, 2, len(real)), np.float32),
+            np.zeros((n_drawn, growth.CHANNELS), np.float32),
+            np.empty((n_drawn, n_columns), np.uint32),
+            np.zeros((2 << depth, 6), np.int64),
+            np.zeros(2 << depth),
+            np.empty(2 * LANES, np.float32),
+        )
+
+    def _layouts(self, step: int) -> tuple[np.ndarray, int]:
+        """Draw sets of columns, and say where each is in a histogram. Return their size too."""
+        settings, task, design = self.settings, self.task, self.task.design
+        columns = np.arange(design.bins.shape[1])
         if settings.screened:
             telling = np.isin(columns, telling_columns(task, 256))
             columns = columns[telling | (columns >= design.n_numbers)]
-        sizes, unordered = self.bins.max(axis=0)[columns] + np.int32(1), design.unordered[columns]
+        sizes, unordered = design.bins.max(axis=0)[columns] + np.int32(1), design.unordered[columns]
         most = min(max(settings.cells, min(len(task) // 250, 64)), max(32, len(task) // 4))
-        self.layout = np.zeros((len(columns), 6), dtype=np.int32)
         shifts = np.where(unordered, 0, np.ceil(np.log2(sizes / most)).clip(0).astype(np.int32))
-        self.layout[:, growth.SHIFT], self.layout[:, growth.UNORDERED] = shifts, unordered
-        self.layout[:, growth.CELLS] = ((sizes - 2 + (1 << shifts)) >> shifts) + 1
-        self.layout[:, growth.SOURCE] = columns
+        cells = ((sizes - 2 + (1 << shifts)) >> shifts) + 1
         share = min(settings.column_share, settings.column_share * (32 / len(columns)) ** 0.5)
-        self.n_columns = max(min(4, len(columns)), round(share * len(columns)))
-        self.waiting: list[tuple[np.ndarray, np.ndarray, float]] = []
+        n_columns = max(min(4, len(columns)), round(share * len(columns)))
 
-        depth = min(settings.depth, max(2, int(np.log2(len(task) / 12))))
-        n_cells, n_drawn = self.layout[:, growth.CELLS].sum(), min(len(task), _ROWS_A_TREE)
-        self.histograms = np.empty((depth + 1, growth.CHANNELS * n_cells), np.float32)
-        self.slopes = np.empty((n_drawn, 2, n_outputs), np.float32)
-        self.sketch = np.empty((n_drawn, growth.CHANNELS), np.float32)
-        self.cells = np.empty((n_drawn, self.n_columns), np.uint32)
-        self.spans, self.gains = np.zeros((2 << depth, 6), np.int64), np.zeros(2 << depth)
-        self.nodes = np.zeros((2 << depth, 5), np.int32)
-        self.values = np.empty((1 << depth, n_outputs), np.float32)
-        self.places = np.empty(ABREAST, np.uint32)
+        chosen = self.rng.random((_DRAWS, len(columns))).argsort(axis=1)[:, :n_columns]
+        # Columns with about as many cells go side by side, and the first of each eight has most.
+        chosen = np.take_along_axis(chosen, np.argsort(-cells[chosen], axis=1, kind="stable"), 1)
+        layouts = np.zeros((_DRAWS, 6, padded(n_columns)), np.uint32)
+        used, longest = layouts[..., :n_columns], cells[chosen[:, ::LANES]]
+        starts = step * (longest.cumsum(axis=1) - longest)
+        layouts[:, growth.START] = (starts[..., None] + np.arange(LANES)).reshape(_DRAWS, -1)
+        layouts[:, growth.CELLS] = longest.repeat(LANES, axis=1)
+        used[:, growth.SHIFT], used[:, growth.UNORDERED] = shifts[chosen], unordered[chosen]
+        used[:, growth.OFFSET] = self.rng.integers(1 << shifts[chosen])
+        used[:, growth.SOURCE] = columns[chosen]
+        return layouts, n_columns
 
-    def _draw(self, count: int = 64) -> list[tuple[np.ndarray, np.ndarray, float]]:
-        """Draw the columns, projections and first row of many trees at once, which is quicker."""
-        rng, n_outputs = self.rng, self.task.loss.n_outputs
-        chosen = rng.random((count, len(self.layout))).argsort(axis=1)[:, : self.n_columns]
-        layouts = self.layout[chosen]
-        layouts[..., growth.OFFSET] = rng.integers(1 << layouts[..., growth.SHIFT])
-        cells = layouts[..., growth.CELLS]
-        layouts[..., growth.START] = cells.cumsum(axis=1) - cells
-        projections = rng.standard_normal((count, 3, n_outputs), np.float32) / np.float32(3**0.5)
-        if n_outputs <= growth.CHANNELS:  # few enough to need no sketch
-            exact = helmert(n_outputs) if n_outputs > 1 else np.ones((1, 1))
-            projections[:] = np.pad(exact, ((0, 3 - len(exact)), (0, 0)))
-        return list(zip(layouts, projections, rng.random(count).tolist(), strict=True))
+    def _projections(self) -> np.ndarray:
+        n_outputs = self.task.loss.n_outputs
+        if n_outputs > growth.CHANNELS:
+            return widened(self.rng.standard_normal((_DRAWS, 3, n_outputs)) / 3**0.5)
+        # These few need no sketch: three directions hold all of the gradient.
+        projections = np.zeros((_DRAWS, 3, LANES), np.float32)
+        exact = helmert(n_outputs) if n_outputs > 1 else np.ones((1, 1))
+        projections[:, : len(exact), :n_outputs] = exact
+        return projections
 
-    def add_tree(self, shown: np.ndarray, scores: np.ndarray) -> Tree:
-        """Fit a tree to some of the `shown` rows, which are shuffled, and add it to `scores`."""
-        self.waiting = self.waiting or self._draw()
-        layout, projections, first = self.waiting.pop()
-        n_drawn = min(int(np.ceil(self.settings.row_share * len(shown))), len(self.sketch))
-        start = int(first * len(shown))
-        drawn = np.concatenate([shown[start:], shown[:start]])[:n_drawn]
-        expected = np.ascontiguousarray(self.task.loss.expected(scores.take(drawn, axis=0)).T)
-        dispersion = growth.sketch_rows(
-            self.bins, layout, drawn, expected, self.responses, self.weights, projections,
-            self.slopes, self.sketch, self.cells,
-        )  # fmt: skip
-        rows, ridge, wide = self.every[:n_drawn].copy(), self.settings.ridge, len(expected) > 2
-        n_nodes = growth.grow(
-            self.cells, layout, self.sketch, wide, ridge * min(len(expected), 2), self.histograms,
-            rows, self.spans, self.gains, self.nodes,
-        )  # fmt: skip
-        nodes = self.nodes[:n_nodes].copy()
-        n_leaves = growth.settle_leaves(
-            nodes, self.spans, self.gains, self.least_gain * dispersion, rows, self.slopes, ridge,
-            self.rate, self.values,
-        )  # fmt: skip
-        values = self.values[:n_leaves].copy()
-        add_trees(nodes, _ROOT, values, self.bins, scores, self.places)
-        return nodes, values
+    def bag(self, held: slice) -> _Bag:
+        shown = self.rng.permutation(np.delete(np.arange(len(self.task), dtype=np.uint32), held))
+        # Scores that only fill out the lanes are too low to get any share.
+        return _Bag(
+            np.tile(shown, 2), np.tile(widened(self.task.start(), -1e9), (len(self.task), 1))
+        )
+
+    def add_rounds(self, bag: _Bag, count: int) -> Grown:
+        """Fit trees to runs of the bag's rows, and add them to its scores."""
+        n_shown = len(bag.shown) // 2
+        n_drawn = min(ceil(self.settings.row_share * n_shown), _ROWS_A_TREE)
+        draws = (self.rng.random((count, 2)) * (_DRAWS, n_shown)).astype(np.int64)
+        nodes = np.empty((count * 2 << self.depth, 5), np.int32)
+        values = np.empty((count << self.depth, bag.scores.shape[1]), np.float32)
+        sizes = np.empty((count, 2), np.int64)
+        own = np.empty(n_drawn, np.uint32), bag.shown, draws, bag.scores, nodes, values, sizes
+        arguments: list[Any] = [*self.data, *self.rules, *self.draws, *self.space, *own]
+        growth.add_rounds(*arguments)
+        n_nodes, n_values = sizes.sum(axis=0)
+        return Grown(
+            nodes[:n_nodes].copy(), values[:n_values, : self.task.loss.n_outputs].copy(), sizes
+        )
 
 
 TREES = Critic(

@@ -4,15 +4,20 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any, TypeVar, cast
+from importlib.resources import files
+from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import caching, serialize
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: with it, freshly compiled and cached code round differently, and so would results.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# A loop that is handed all its arrays need not count references to them. That compiles sooner.
+_LEAN = {"_nrt": False, "no_rewrites": True}
+_CALLED_FROM_OTHER_FILES = ("lanes.py", "forms/trees.py")
 
 
 class _Checksummed(caching.CompileResultCacheImpl):
@@ -34,28 +39,54 @@ class _ForgivingCache(caching.FunctionCache):
 
     _impl_class = _Checksummed
 
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self._allocates = allocates
+        # Numba notices a change only in the function's own file, and not in the code that it calls.
+        called = [
+            files(__package__).joinpath(name).read_bytes() for name in _CALLED_FROM_OTHER_FILES
+        ]
+        self._cache_file._source_stamp = (
+            self._cache_file._source_stamp,
+            sha256(b"".join(called)).digest(),
+        )
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if self._allocates:  # the others need none of Numba's runtime, which is slow to load
+            context.refresh()
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # reading a damaged file can raise almost anything
             with suppress(OSError):
                 self.flush()
             return None
+
+    def is_empty(self) -> bool:
+        try:
+            return not self._cache_file._load_index()
+        except Exception:
+            return True
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(Exception):
             super().save_overload(signature, result)
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled(function: Function, allocates: bool = False, **options: Any) -> Function:
     """Compile on first use. `options` go to Numba's `njit`."""
-    dispatcher: Any = njit(function, **(_OPTIONS | options))
+    lean: dict[str, Any] = {} if allocates else _LEAN
+    dispatcher: Any = njit(function, nogil=True, **(_OPTIONS | lean | options))
     with suppress(RuntimeError):  # no folder is writable, so every run compiles afresh
-        dispatcher._cache = _ForgivingCache(function)
+        dispatcher._cache = _ForgivingCache(function, allocates)
     return dispatcher
 
 
+def awaits_caching(function: Any) -> bool:
+    """Tell whether a compiled function has a cache on disk, and nothing in it yet."""
+    cache = getattr(function, "_cache", None)
+    return isinstance(cache, _ForgivingCache) and cache.is_empty()
+
+
 def inner(function: Function) -> Function:
-    """Compile a function that only compiled code calls, which takes less time."""
-    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-    return cast(Function, njit(function, **options))
+    """Let compiled code call a function, which takes less time than compiling it on its own."""
+    return register_jitable(**_OPTIONS, **_LEAN)(function)

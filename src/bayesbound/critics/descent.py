@@ -1,7 +1,7 @@
 """Minibatch training of one small network, compiled.
 
-At these sizes a step is some tens of microseconds of arithmetic, and a general framework would
-spend several times that on bookkeeping.
+At these sizes a step is about ten microseconds of arithmetic. A general framework would spend
+several times that on bookkeeping, and BLAS as much again on rearranging the matrices.
 """
 
 from typing import NamedTuple
@@ -9,23 +9,35 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbound.critics.compiling import compiled, inner
+from bayesbound.critics.lanes import (
+    LANES,
+    decayed,
+    fused,
+    greater,
+    greatest,
+    if_below,
+    lanes_of,
+    load,
+    load_one,
+    padded,
+    root,
+    store,
+    total,
+    widened,
+)
 
-_HALF, _ONE, _BEND = np.float32(0.5), np.float32(1), np.float32(3)
-_MOMENTUM, _MEMORY = np.float32(0.9), np.float32(0.99)
-_TINY = np.float32(1e-12)
-_MOST_LAYERS = 4
+_BEND = 3.0
+_MOMENTUM, _MEMORY = 0.9, 0.99
+_TINY = 1e-12
 _LEAST_NOISE = 1e-4
 _OUTLIER = 3.0  # a gap of more than this many mean gaps pulls no harder
 _STEPS_AT_ONCE = 1_000  # Ctrl-C is heard only between compiled calls
 
 
 class Network(NamedTuple):
-    """Layer after layer in one vector, each an (inputs + 1, outputs) matrix with the bias last."""
-
-    sizes: np.ndarray  # (layers + 1,) int64
+    layers: list[np.ndarray]  # each (inputs + 1, outputs), with the bias last
     projects: bool  # whether the first layer is linear
-    weights: np.ndarray
-    noise: np.ndarray  # (1,): the share of classes taken to be random, or the mean gap of numbers
+    noise: float  # the share of classes taken to be random, or the mean gap of numbers
 
 
 class Penalty(NamedTuple):
@@ -40,120 +52,10 @@ class Penalty(NamedTuple):
 
 
 class Rows(NamedTuple):
-    inputs: np.ndarray
+    inputs: np.ndarray  # filled out with zeros to a whole number of lanes
     labels: np.ndarray  # float32, also for classes
     weights: np.ndarray
     prior: np.ndarray  # the classes' shares
-
-
-class _Space(NamedTuple):
-    """Working arrays. The first four hold one array for each layer."""
-
-    layers: tuple[np.ndarray, ...]
-    gradients: tuple[np.ndarray, ...]
-    values: tuple[np.ndarray, ...]
-    slopes: tuple[np.ndarray, ...]
-    gradient: np.ndarray
-    moments: np.ndarray
-    by_unit: np.ndarray
-
-
-@inner
-def _activate(values: np.ndarray, slopes: np.ndarray, layer: np.ndarray, bends: bool) -> None:
-    """Add the bias, then apply "root-silu". Its square root vectorises, as SiLU's exp would not."""
-    bias = layer[-1]
-    for i in range(len(values)):
-        for j in range(len(bias)):
-            values[i, j] += bias[j]
-    value, slope = values.ravel(), slopes.ravel()
-    for at in range(len(value) if bends else 0):
-        z = value[at]
-        inverse = _ONE / np.sqrt(z * z + _BEND)
-        gate = _HALF + _HALF * z * inverse
-        value[at] = z * gate
-        slope[at] = gate + _HALF * _BEND * z * inverse * inverse * inverse
-
-
-@inner
-def _chain(residuals: np.ndarray, slopes: np.ndarray, gradient: np.ndarray) -> None:
-    """Carry residuals back through the activation, and sum them for the bias's gradient."""
-    bias = gradient[-1]
-    for j in range(len(bias)):
-        bias[j] = 0
-    for i in range(len(residuals)):
-        for j in range(len(bias)):
-            residuals[i, j] *= slopes[i, j]
-            bias[j] += residuals[i, j]
-
-
-@inner
-def _to_residuals(scores: np.ndarray, rows: np.ndarray, data: Rows, noise: float) -> float:
-    """Turn scores into the mean loss's gradient, and return what this batch says of the noise."""
-    n_rows, n_outputs = scores.shape
-    seen = 0.0
-    for i in range(n_rows):
-        label, weight = data.labels[rows[i]], data.weights[rows[i]] / n_rows
-        if n_outputs == 1:  # Huber's loss, in units of the noise so that one penalty suits any
-            gap = (scores[i, 0] - label) / noise
-            seen += weight * abs(gap) * noise
-            scores[i, 0] = (
-                0.8 * weight * (gap if abs(gap) < _OUTLIER else _OUTLIER * gap / abs(gap))
-            )
-            continue
-        own, top, total = np.uint64(label), scores[i, 0], np.float32(0)
-        for k in range(n_outputs):
-            top = scores[i, k] if scores[i, k] > top else top
-        for k in range(n_outputs):
-            scores[i, k] = np.exp(scores[i, k] - top) if scores[i, k] > top - 20 else _TINY
-            total += scores[i, k]
-        clean = (1 - noise) * scores[i, own] / total
-        trust = clean / (clean + noise * data.prior[own])
-        seen += weight * (1 - trust)
-        scores[i, own] -= total
-        for k in range(n_outputs):
-            scores[i, k] *= np.float32(weight * trust / total)
-    return seen
-
-
-@inner
-def _penalise(
-    first: np.ndarray, into: np.ndarray, by_unit: np.ndarray, penalty: Penalty, share: float
-) -> None:
-    """Add the slopes of the first layer's group norms."""
-    n_inputs, n_units = len(first) - 1, first.shape[1]
-    for j in range(n_units):
-        by_unit[j] = _TINY
-    for i in range(n_inputs):
-        for j in range(n_units):
-            by_unit[j] += first[i, j] * first[i, j]
-    for j in range(n_units):
-        by_unit[j] = share * penalty.units / np.sqrt(by_unit[j])
-    for i in range(n_inputs):
-        square = _TINY
-        for j in range(n_units):
-            square += first[i, j] * first[i, j]
-        by_input = np.float32(share * penalty.inputs / np.sqrt(square))
-        for j in range(n_units):
-            into[i, j] += (by_input + by_unit[j]) * first[i, j]
-
-
-@inner
-def _adam(weights: np.ndarray, moments: np.ndarray, gradient: np.ndarray, rate: float) -> None:
-    """Kingma and Ba, "Adam: a method for stochastic optimization"."""
-    mean, square = moments[0], moments[1]
-    size = np.float32(rate)
-    for at in range(len(weights)):
-        mean[at] += (_ONE - _MOMENTUM) * (gradient[at] - mean[at])
-        square[at] += (_ONE - _MEMORY) * (gradient[at] * gradient[at] + _TINY - square[at])
-        moved = weights[at] - size * mean[at] / np.sqrt(square[at])
-        weights[at] = moved if abs(moved) > _TINY else _TINY  # subnormal floats are very slow
-
-
-def layers_of(network: Network, vector: np.ndarray) -> list[np.ndarray]:
-    """Return views of the matrices in a vector that is laid out like the weights."""
-    ends = np.cumsum((network.sizes[:-1] + 1) * network.sizes[1:])
-    parts = zip(np.split(vector, ends[:-1]), network.sizes[1:], strict=True)
-    return [part.reshape(-1, columns) for part, columns in parts]
 
 
 def descend(
@@ -163,71 +65,253 @@ def descend(
     batches: np.ndarray,
     rates: np.ndarray,
     strengths: np.ndarray,
-) -> None:
-    """Take a step on each row of `batches`, with that step's rate and strength of the penalty."""
-    moments = np.zeros((2, len(network.weights)), np.float32)
-    gradient = np.zeros_like(network.weights)
+) -> Network:
+    """Take a step on each row of `batches`, with that step's rate and strength of the penalty.
 
-    # Tuples of one length, whatever the depth, so that the steps compile only once.
-    def padded(arrays: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-        return tuple(arrays + arrays[-1:] * (_MOST_LAYERS + 1 - len(arrays)))
-
-    values, slopes = (
-        padded([np.ones((batches.shape[1], size), np.float32) for size in network.sizes])
-        for _ in range(2)
-    )
-    space = _Space(
-        padded(layers_of(network, network.weights)),
-        padded(layers_of(network, gradient)),
-        values,
-        slopes,
-        gradient,
-        moments,
-        np.empty(network.sizes[1], np.float32),
-    )
+    A batch holds a whole number of lanes. Zeros fill out the layers, and stay zero.
+    """
+    shapes = [(len(layer) - 1, layer.shape[1]) for layer in network.layers]
+    sizes = np.array([padded(size) for size in (shapes[0][0], *(out for _, out in shapes))])
+    if data.inputs.shape[1] != sizes[0] or batches.shape[1] % LANES:
+        raise ValueError("The inputs and batches must fill whole lanes.")
+    room = ((sizes[:-1] + 1) * sizes[1:]).max()
+    weights, gradients, means, squares, turned = np.zeros((5, len(shapes), room), np.float32)
+    values, slopes = np.ones((2, len(sizes), batches.shape[1] * sizes.max()), np.float32)
+    tables = [
+        flat[: (rows + 1) * columns].reshape(-1, columns)
+        for flat, rows, columns in zip(weights, sizes[:-1], sizes[1:], strict=True)
+    ]
+    for table, layer, (rows, columns) in zip(tables, network.layers, shapes, strict=True):
+        table[np.r_[:rows, -1], :columns] = layer
     # Adam's means start at zero, and the rates make up for that.
     taken = np.arange(1.0, len(rates) + 1)
     rates = rates * np.sqrt(1 - _MEMORY**taken) / (1 - _MOMENTUM**taken)
+    noise, real = network.noise, widened(np.ones(len(data.prior)))
     for start in range(0, len(batches), _STEPS_AT_ONCE):
         steps = (part[start : start + _STEPS_AT_ONCE] for part in (batches, rates, strengths))
-        _take_steps(network, space, penalty, data, *steps)
+        noise = take_steps(
+            sizes, int(network.projects), noise, weights, gradients, means, squares, turned[0],
+            values, slopes, real, *penalty, *data, *steps,
+        )  # fmt: skip
+    layers = [t[np.r_[:rows, -1], :out] for t, (rows, out) in zip(tables, shapes, strict=True)]
+    return Network(layers, network.projects, noise)
+
+
+@inner
+def _multiply(
+    left: np.ndarray,
+    down: int | np.int64,
+    along: int | np.int64,
+    right: np.ndarray,
+    out: np.ndarray,
+    n_rows: int,
+    n_terms: int,
+    n_columns: int,
+) -> None:
+    """Multiply flat matrices, six rows by sixteen columns at a time, which fills the registers.
+
+    Entry (i, k) of `left` is at i * down + k * along, so it can be read transposed. Where the
+    sizes do not divide evenly, the last tile overlaps the one before.
+    """
+    for tile in range((n_rows + 5) // 6):
+        i = 6 * tile if 6 * tile + 6 <= n_rows else n_rows - 6
+        for j in range(0, n_columns, 2 * LANES):
+            beside = LANES if j + LANES < n_columns else 0
+            a = b = c = d = e = f = a2 = b2 = c2 = d2 = e2 = f2 = lanes_of(0)
+            for k in range(n_terms):
+                one, two = load(right, k * n_columns + j), load(right, k * n_columns + j + beside)
+                at = i * down + k * along
+                x = load_one(left, at)
+                a, a2 = fused(x, one, a), fused(x, two, a2)
+                x = load_one(left, at + down)
+                b, b2 = fused(x, one, b), fused(x, two, b2)
+                x = load_one(left, at + 2 * down)
+                c, c2 = fused(x, one, c), fused(x, two, c2)
+                x = load_one(left, at + 3 * down)
+                d, d2 = fused(x, one, d), fused(x, two, d2)
+                x = load_one(left, at + 4 * down)
+                e, e2 = fused(x, one, e), fused(x, two, e2)
+                x = load_one(left, at + 5 * down)
+                f, f2 = fused(x, one, f), fused(x, two, f2)
+            at = i * n_columns + j
+            for first, second in ((a, a2), (b, b2), (c, c2), (d, d2), (e, e2), (f, f2)):
+                store(out, at, first)
+                store(out, at + beside, second)
+                at += n_columns
+
+
+@inner
+def _activate(
+    values: np.ndarray, slopes: np.ndarray, bias: np.ndarray, n_rows: int, bends: bool
+) -> None:
+    """Add the bias, then apply "root-silu", which is quicker than SiLU's exp."""
+    for j in range(0, len(bias), LANES):
+        for i in range(n_rows):
+            at = i * len(bias) + j
+            z = load(values, at) + load(bias, j)
+            if bends:
+                inverse = 1 / root(fused(z, z, _BEND))
+                half_sine = 0.5 * z * inverse
+                store(slopes, at, fused(half_sine, fused(inverse, _BEND * inverse, 1), 0.5))
+                z *= half_sine + 0.5
+            store(values, at, z)
+
+
+@inner
+def _chain(residuals: np.ndarray, slopes: np.ndarray, bias: np.ndarray, n_rows: int) -> None:
+    """Carry residuals back through the activation, and sum them for the bias's gradient."""
+    for j in range(0, len(bias), LANES):
+        sums = lanes_of(0)
+        for i in range(n_rows):
+            at = i * len(bias) + j
+            residual = load(residuals, at) * load(slopes, at)
+            store(residuals, at, residual)
+            sums += residual
+        store(bias, j, sums)
+
+
+@inner
+def _to_residuals(
+    scores: np.ndarray,
+    real: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    prior: np.ndarray,
+    noise: float,
+) -> float:
+    """Turn scores into the mean loss's gradient, and return what this batch says of the noise."""
+    seen = 0.0
+    for i in range(len(rows)):
+        label, weight, first = labels[rows[i]], weights[rows[i]] / len(rows), i * len(real)
+        if len(prior) == 1:  # Huber's loss, in units of the noise so that one penalty suits any
+            gap = (scores[first] - label) / noise
+            seen += weight * abs(gap) * noise
+            pull = gap if abs(gap) < _OUTLIER else _OUTLIER * gap / abs(gap)
+            scores[first] = 0.8 * weight * pull
+            continue
+        tops, sums, own = load_one(scores, first), lanes_of(0), np.int64(label)
+        for k in range(0, len(real), LANES):
+            tops = greater(tops, if_below(0, load(real, k), load(scores, first + k), tops))
+        top = greatest(tops)
+        for k in range(0, len(real), LANES):
+            odds = if_below(0, load(real, k), decayed(load(scores, first + k) - top), 0)
+            store(scores, first + k, odds)
+            sums += odds
+        whole = total(sums)
+        clean = (1 - noise) * scores[first + own]
+        trust = clean / (clean + noise * prior[own] * whole)
+        seen += weight * (1 - trust)
+        for k in range(0, len(real), LANES):
+            store(scores, first + k, load(scores, first + k) * (weight * trust / whole))
+        scores[first + own] -= weight * trust
+    return seen
+
+
+@inner
+def _penalise(
+    first: np.ndarray, into: np.ndarray, n_inputs: int, n_units: int, inputs: float, units: float
+) -> None:
+    """Add the slopes of the first layer's group norms."""
+    # Each unit's weights are a column, and each input's a row.
+    for j in range(0, n_units if units else 0, LANES):
+        squares = lanes_of(_TINY)
+        for i in range(n_inputs):
+            weight = load(first, i * n_units + j)
+            squares = fused(weight, weight, squares)
+        pull = units / root(squares)
+        for i in range(n_inputs):
+            at = i * n_units + j
+            store(into, at, fused(pull, load(first, at), load(into, at)))
+    for i in range(n_inputs):
+        squares = lanes_of(_TINY)
+        for at in range(i * n_units, (i + 1) * n_units, LANES):
+            squares = fused(load(first, at), load(first, at), squares)
+        pull = inputs / root(total(squares))
+        for at in range(i * n_units, (i + 1) * n_units, LANES):
+            store(into, at, fused(pull, load(first, at), load(into, at)))
+
+
+@inner
+def _adam(
+    weights: np.ndarray,
+    gradients: np.ndarray,
+    means: np.ndarray,
+    squares: np.ndarray,
+    count: int,
+    rate: float,
+    decay: float,
+) -> None:
+    """Kingma and Ba, "Adam: a method for stochastic optimization".
+
+    The tiny terms and the rounding to zero keep out subnormal floats, which are very slow.
+    """
+    for at in range(0, count, LANES):
+        weight = load(weights, at)
+        gradient = fused(decay, weight, load(gradients, at)) + _TINY**1.5
+        mean = fused(_MOMENTUM, load(means, at), (1 - _MOMENTUM) * gradient)
+        square = fused(_MEMORY, load(squares, at), (1 - _MEMORY) * fused(gradient, gradient, _TINY))
+        weight -= rate * mean / root(square)
+        store(weights, at, if_below(greater(weight, 0 - weight), 10 * _TINY, 0, weight))
+        store(means, at, mean)
+        store(squares, at, square)
 
 
 @compiled
-def _take_steps(
-    network: Network,
-    space: _Space,
-    penalty: Penalty,
-    data: Rows,
+def take_steps(
+    sizes: np.ndarray,
+    first_bent: int,
+    noise: float,
+    weights: np.ndarray,
+    gradients: np.ndarray,
+    means: np.ndarray,
+    squares: np.ndarray,
+    turned: np.ndarray,
+    values: np.ndarray,
+    slopes: np.ndarray,
+    real: np.ndarray,
+    on_inputs: float,
+    on_units: float,
+    on_squares: float,
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    row_weights: np.ndarray,
+    prior: np.ndarray,
     batches: np.ndarray,
     rates: np.ndarray,
     strengths: np.ndarray,
-) -> None:
-    layers, gradients, values, slopes, gradient, moments, by_unit = space
-    depth, batch, inputs = len(network.sizes) - 1, values[0], data.inputs
+) -> float:
+    """Train in place and return the noise. Row k of each working array is layer k's, flattened.
+
+    `real` is 1 for each output, and 0 for those that only fill out the lanes.
+    """
+    depth, size, one = len(weights), batches.shape[1], np.int64(1)
     for step in range(len(batches)):
-        rows = batches[step]
-        for i in range(len(rows)):
-            for j in range(batch.shape[1]):
-                batch[i, j] = inputs[np.uint64(rows[i]), j]
+        rows, strength, width = batches[step], strengths[step], sizes[0]
+        for i in range(size):
+            for j in range(0, width, LANES):
+                store(values, i * width + j, load(inputs, rows[i] * width + j))
         for at in range(depth):
-            np.dot(values[at], layers[at][:-1], values[at + 1])
-            _activate(
-                values[at + 1], slopes[at + 1], layers[at], network.projects <= at < depth - 1
-            )
-        seen = _to_residuals(values[depth], rows, data, network.noise[0])
-        network.noise[0] += 0.3 * (
-            (seen if seen > _LEAST_NOISE else _LEAST_NOISE) - network.noise[0]
-        )
+            n_in, n_out, layer, out = sizes[at], sizes[at + 1], weights[at], values[at + 1]
+            _multiply(values[at], n_in, one, layer, out, size, n_in, n_out)
+            bias = layer[n_in * n_out : (n_in + 1) * n_out]
+            _activate(out, slopes[at + 1], bias, size, first_bent <= at < depth - 1)
+        seen = _to_residuals(values[depth], real, rows, labels, row_weights, prior, noise)
+        noise += 0.3 * ((seen if seen > _LEAST_NOISE else _LEAST_NOISE) - noise)
         # Going back, each layer's residuals overwrite its values.
         for back in range(depth):
             at = depth - 1 - back
-            _chain(values[at + 1], slopes[at + 1], gradients[at])
-            np.dot(values[at].T, values[at + 1], gradients[at][:-1])
+            n_in, n_out, layer, gradient = sizes[at], sizes[at + 1], weights[at], gradients[at]
+            given, residuals, count = values[at], values[at + 1], (n_in + 1) * n_out
+            _chain(residuals, slopes[at + 1], gradient[n_in * n_out : count], size)
+            _multiply(given, one, n_in, residuals, gradient, n_in, size, n_out)
             if at:
-                np.dot(values[at + 1], layers[at][:-1].T, values[at])
-        _penalise(layers[0], gradients[0], by_unit, penalty, strengths[step])
-        pull = np.float32(2 * strengths[step] * penalty.squares)
-        for at in range(layers[0].size, len(gradient)):
-            gradient[np.uint64(at)] += pull * network.weights[np.uint64(at)]
-        _adam(network.weights, moments, gradient, rates[step])
+                for i in range(n_in):
+                    for j in range(n_out):
+                        turned[j * n_in + i] = layer[i * n_out + j]
+                _multiply(residuals, n_out, one, turned, given, size, n_out, n_in)
+            else:
+                _penalise(layer, gradient, n_in, n_out, strength * on_inputs, strength * on_units)
+            decay = 2 * strength * on_squares if at else 0.0
+            _adam(layer, gradient, means[at], squares[at], count, rates[step], decay)
+    return noise

@@ -228,12 +228,15 @@ def _bin_edges(ordered: np.ndarray) -> np.ndarray:
     """Return cuts midway between values: between all of them if they are few, else at quantiles."""
     edges = np.full((ordered.shape[1], MOST_EDGES), np.inf, dtype=np.float32)
     most = int(np.clip(len(ordered) // 4, 31, MOST_EDGES))
-    for row, column in zip(edges, ordered.T, strict=True):
-        values, uses = np.unique(column, return_counts=True)
-        cuts = (values[:-1] + values[1:]) / 2
+    rising = np.sort(ordered.T, axis=1)
+    for row, column, steps in zip(edges, rising, rising[:, 1:] > rising[:, :-1], strict=True):
+        ends = steps.nonzero()[0]
+        cuts = (column[ends] + column[ends + 1]) / 2
         if len(cuts) > most:
             # Capping the weight of a very common value leaves bins for the others.
-            mass = np.cumsum(np.minimum(uses, max(1, len(column) // most)))[:-1]
-            cuts = cuts[np.unique(np.searchsorted(mass, np.linspace(0, mass[-1], most + 2)[1:-1]))]
+            uses = ends - np.concatenate([[-1], ends[:-1]])
+            mass = np.minimum(uses, max(1, len(column) // most)).cumsum()
+            places = mass.searchsorted(np.arange(1, most + 1) * (mass[-1] / (most + 1)))
+            cuts = cuts[np.bincount(places).nonzero()[0]]
         row[: len(cuts)] = cuts
     return edges

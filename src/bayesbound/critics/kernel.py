@@ -5,6 +5,11 @@ and backpropagation-free machine learning models" (recursive feature machines). 
 serves as centres, which keeps the cost linear in the rows.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import pairwise
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -30,52 +35,108 @@ _ROUNDS = {"quick": 2, "default": 4, "thorough": 8}
 _CENTRES = {"quick": 400, "default": 1_000, "thorough": 3_000}
 
 
+@dataclass(frozen=True)
+class _Step:
+    """One move on the way to a metric, and the kernel that was then best with it."""
+
+    move: str  # a key of _STARTS, "sharpened" or "turned"
+    sharpness: float = 1.0  # how far apart two rows usually are
+    smooth: bool = False
+    ridge: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    steps: tuple[_Step, ...]
+    noisy: bool
+    penalty: float
+
+
+def _directions(task: Task) -> np.ndarray:
+    train = task.latest(_SEARCH_ROWS).split()[0]
+    found = telling_directions(train.design.dense, bands(train.labels, task.loss))
+    return found if found.size else _columns(task)
+
+
+def _columns(task: Task, rate: float | None = None) -> np.ndarray:
+    every = np.eye(task.design.dense.shape[1], dtype=np.float32)
+    return every if rate is None else every[:, telling_columns(task, 64, rate)]
+
+
+_STARTS: dict[str, Callable[[Task], np.ndarray]] = {
+    "plain": _columns,
+    "likely columns": partial(_columns, rate=0.1),
+    "sure columns": partial(_columns, rate=0.001),
+    "directions": _directions,
+}
+
+
 def _fit(task: Task) -> Kernel:
-    best, task = _search(task), task.latest(_MOST_ROWS)
+    recipe: _Recipe | None = task.advice.get("kernel")
+    if recipe is None:
+        best = _search(task)
+        metric, steps, noisy = best.metric, best.steps, best.loss > _NOISY * best.blind_loss
+    else:
+        metric, steps, noisy = _retraced(task, recipe.steps), recipe.steps, recipe.noisy
+    task, last, numbers = task.latest(_MOST_ROWS), steps[-1], isinstance(task.loss, SquaredLoss)
     # A small ridge means little noise, and then more centres pay.
-    most = _CENTRES[task.effort] * min(1.0, (len(task) / 4_000) ** 0.5)
-    most *= 0.4 if best.loss > _NOISY * best.blind_loss else 1
-    n_centres = int(np.clip(len(task) / (2 + 4 * best.ridge), _SEARCH_CENTRES, max(most, 300)))
-    curvature = usual_curvature(task)
-    penalty = 1.5 * best.ridge * curvature
-    if isinstance(task.loss, SquaredLoss):  # noise can be far less here, so choose again
-        n_centres = int(np.clip(len(task) / (1 + 4 * best.ridge), _SEARCH_CENTRES, max(most, 600)))
-        rows = task.latest(4 * n_centres)
-        ridges = tuple(best.ridge * 0.25 ** np.arange(-1, 5))
-        penalty = _Trial(rows, best.metric, best.smooth, n_centres, ridges).ridge
-    points = task.design.dense @ best.metric
+    most = _CENTRES[task.effort] * min(1.0, (len(task) / 4_000) ** 0.5) * (0.4 if noisy else 1)
+    wanted = len(task) / (2 - numbers + 4 * last.ridge)
+    n_centres = int(np.clip(wanted, _SEARCH_CENTRES, max(most, 600 if numbers else 300)))
+    if recipe is None:
+        penalty = 1.5 * last.ridge * usual_curvature(task)
+        if numbers:  # noise can be far less here, so choose again
+            ridges = tuple(last.ridge * 0.25 ** np.arange(-1, 5))
+            penalty = _Trial(task.latest(4 * n_centres), metric, steps, n_centres, ridges).ridge
+        recipe = _Recipe(steps, noisy, penalty)
+    task.choices["kernel"] = recipe
+    return _solve(task, metric, last.smooth, n_centres, recipe.penalty)
+
+
+def _solve(task: Task, metric: np.ndarray, smooth: bool, n_centres: int, penalty: float) -> Kernel:
+    points, curvature = task.design.dense @ metric, usual_curvature(task)
     centres = _centres(points, n_centres)
     near = np.empty((len(task), len(centres)), dtype=np.float32)
     for start in range(0, len(task), 256):
-        near[start : start + 256] = similarity(points[start : start + 256], centres, best.smooth)[0]
-    mean = near.mean(axis=0)
+        near[start : start + 256] = similarity(points[start : start + 256], centres, smooth)[0]
+    mean = np.full(len(task), 1 / len(task), np.float32) @ near
     near -= mean
 
     # Precondition by a sample of the rows. Rudi, Carratino and Rosasco, "FALKON: an optimal large
     # scale kernel method".
-    norm = penalty * _norm(centres, best.smooth)
-    sample = near[:: max(1, len(task) // (2 * len(centres)))].astype(np.float64)
-    root = _inverse_root(curvature * len(task) / len(sample) * (sample.T @ sample) + norm)
-    norm, unit = norm.astype(np.float32), np.float32((curvature * len(task)) ** -0.5)
-    offset = task.start()
+    norm = np.float32(penalty) * _norm(centres, smooth)
+    sample = np.ascontiguousarray(near[:: max(1, len(task) // (2 * len(centres)))])
+    root = _inverse_root(
+        np.float32(curvature * len(task) / len(sample)) * (sample.T @ sample) + norm
+    )
+    unit, offset = np.float32((curvature * len(task)) ** -0.5), task.start()
     weights = minimise(
         task,
-        lambda w: near @ (root @ w[:-1]) + (unit * w[-1] + offset),
+        lambda w: near @ (root @ w[:-1]) + unit * w[-1],
         lambda gradient: np.vstack([root.T @ (near.T @ gradient), unit * gradient.sum(axis=0)]),
         lambda w: np.vstack([root.T @ (norm @ (root @ w[:-1])), 0 * w[-1]]),
+        offset,
         np.zeros((len(centres) + 1, len(offset)), dtype=np.float32),
         iterations=20,
     )
     slopes = root @ weights[:-1]
-    offset = offset + unit * weights[-1] - mean @ slopes
-    return Kernel(best.metric, centres, best.smooth, slopes, offset)
+    return Kernel(metric, centres, smooth, slopes, offset + unit * weights[-1] - mean @ slopes)
+
+
+def _retraced(task: Task, steps: tuple[_Step, ...]) -> np.ndarray:
+    """Return the metric that these steps lead to on this task's rows."""
+    sample, metric = task.latest(_SEARCH_ROWS), _STARTS[steps[0].move](task)
+    for step, following in pairwise(steps):
+        scaled = _scaled(sample, metric, step.sharpness)
+        trial = _Trial(sample, scaled, (step,), _SEARCH_CENTRES, (step.ridge,))
+        metric = trial.sharpened() if following.move == "sharpened" else trial.turned()
+    return _scaled(sample, metric, steps[-1].sharpness)
 
 
 def _search(task: Task) -> "_Trial":
     """Choose the metric, then the kernel's shape and width, by least squares."""
-    sample = task.latest(_SEARCH_ROWS)
-    every = np.eye(task.design.dense.shape[1], dtype=np.float32)
-    plain = _attempt(sample, every)
+    sample, every = task.latest(_SEARCH_ROWS), _columns(task)
+    plain = _attempt(sample, every, (_Step("plain"),))
     learned = _learned(task, sample, plain) if task.loss.n_outputs <= _MANY_CLASSES else plain
     useful = _USEFUL * plain.blind_loss
     # A learned metric loses a pattern that is spread thinly over many columns, as in most real
@@ -83,11 +144,12 @@ def _search(task: Task) -> "_Trial":
     classes = not isinstance(task.loss, SquaredLoss)
     if classes and plain.loss < useful and learned.loss > 0.97 * plain.loss:
         if len(every) > _FEW_COLUMNS:
-            return _attempt(sample, every, 1.6, True, 2 * _SEARCH_CENTRES)
+            return _attempt(sample, every, (_Step("plain", 1.6, True),), 2 * _SEARCH_CENTRES)
         learned = plain
-    trials, worse = [learned], np.inf
+    trials, worse, (*earlier, last) = [learned], np.inf, learned.steps
     for sharpness in (0.7, 1.6, 3.6, 8.0):
-        trials.append(_attempt(sample, learned.metric, sharpness, smooth=True))
+        steps = (*earlier, _Step(last.move, sharpness, smooth=True))
+        trials.append(_attempt(sample, learned.metric, steps))
         if worse < min(trials[-1].loss, useful):
             break
         worse = 1.01 * trials[-1].loss
@@ -96,41 +158,41 @@ def _search(task: Task) -> "_Trial":
 
 def _learned(task: Task, sample: Task, plain: "_Trial") -> "_Trial":
     """Start from the best of a few metrics, and follow the gradients of the fit."""
-    every, train = np.eye(len(plain.metric), dtype=np.float32), sample.split()[0]
-    screened = {tuple(telling_columns(task, 64, rate)): None for rate in (0.1, 0.001)}
-    starts = [every[:, columns] for columns in screened]
-    if len(every) <= _MOST_TURNED // 2:
-        starts.append(telling_directions(train.design.dense, bands(train.labels, task.loss)))
-    trials = [plain, *(_attempt(sample, m) for m in starts if 0 < m.shape[1] <= 0.7 * len(every))]
+    width, trials, seen = len(plain.metric), [plain], set()
+    for move in ["likely columns", "sure columns", *["directions"] * (width <= _MOST_TURNED // 2)]:
+        metric = _STARTS[move](task)
+        if metric.shape[1] <= 0.7 * width and metric.tobytes() not in seen:
+            seen.add(metric.tobytes())
+            trials.append(_attempt(sample, metric, (_Step(move),)))
     useful, latest = _USEFUL * plain.blind_loss, min(trials, key=_loss)
     # Gradients never leave the directions they start in, so a narrow start must have earned it.
     latest = latest if latest.loss < useful else plain
     for _ in range(_ROUNDS[task.effort]):
-        previous, latest = latest, _attempt(sample, latest.sharpened())
+        previous = latest
+        latest = _attempt(sample, previous.sharpened(), (*previous.steps, _Step("sharpened")))
         trials.append(latest)
         if latest.loss > (0.99 if latest.loss < useful else 0.998) * previous.loss:
             break
     for _ in range(_ROUNDS[task.effort]):
         previous = min(trials, key=_loss)
-        narrow = previous.metric.shape[1] < len(every) and previous.metric.size <= _MOST_TURNED
+        narrow = previous.metric.shape[1] < width and previous.metric.size <= _MOST_TURNED
         if not narrow or previous.loss > 0.99 * plain.loss:
             break
-        trials.append(_attempt(sample, previous.turned()))
+        trials.append(_attempt(sample, previous.turned(), (*previous.steps, _Step("turned"))))
         if trials[-1].loss > 0.99 * previous.loss:
             break
     return min(trials, key=_loss)
 
 
+def _scaled(task: Task, metric: np.ndarray, sharpness: float) -> np.ndarray:
+    spread = max(np.sqrt(2 * (metric.T @ task.design.dense.T).var(axis=1).sum()), 1e-6)
+    return (metric * sharpness / spread).astype(np.float32)
+
+
 def _attempt(
-    task: Task,
-    metric: np.ndarray,
-    sharpness: float = 1.0,
-    smooth: bool = False,
-    n_centres: int = _SEARCH_CENTRES,
+    task: Task, metric: np.ndarray, steps: tuple[_Step, ...], n_centres: int = _SEARCH_CENTRES
 ) -> "_Trial":
-    """Try a metric, scaled so that two rows are usually `sharpness` apart."""
-    spread = max(np.sqrt(2 * (task.design.dense @ metric).var(axis=0).sum()), 1e-6)
-    return _Trial(task, (metric * sharpness / spread).astype(np.float32), smooth, n_centres)
+    return _Trial(task, _scaled(task, metric, steps[-1].sharpness), steps, n_centres)
 
 
 def _loss(trial: "_Trial") -> float:
@@ -144,30 +206,30 @@ class _Trial:
         self,
         task: Task,
         metric: np.ndarray,
-        smooth: bool,
+        steps: tuple[_Step, ...],
         n_centres: int,
         ridges: tuple[float, ...] = _RIDGES,
     ) -> None:
-        self.metric, self.smooth, self.values = metric, smooth, task.design.dense
-        self.cut = cut = min(len(task.split()[0]), len(task) - 1)
+        self.metric, self.values, smooth = metric, task.design.dense, steps[-1].smooth
+        self.cut = cut = len(task) - max(len(task) // 5, 1)
         targets = useful_outputs(task.loss.responses(task.labels))
         self.targets = targets = targets - targets[:cut].mean(axis=0)
         self.points = self.values @ metric
         self.centres = _centres(self.points[:cut], n_centres)
         self.near, self.distance = similarity(self.points, self.centres, smooth)
-        self.features = features = self.near - self.near[:cut].mean(axis=0)
-        precise = features[:cut].astype(np.float64)
-        gram, moments = precise.T @ precise, precise.T @ targets[:cut]
+        self.features = features = self.near - np.full(cut, 1 / cut, "f") @ self.near[:cut]
+        gram, moments = features[:cut].T @ features[:cut], features[:cut].T @ targets[:cut]
         norm = _norm(self.centres, smooth)
 
         self.blind_loss, self.loss = float(np.mean(targets[cut:] ** 2)), np.inf
         for ridge in ridges:
-            solution = lapack.dposv(gram + ridge * norm, moments)[1].astype(np.float32)
+            solution = lapack.spotrs(_factor(gram + np.float32(ridge) * norm), moments)[0]
             loss = float(np.mean((features[cut:] @ solution - targets[cut:]) ** 2))
             if loss > self.loss * 1.01:
                 break
             if loss < self.loss:
-                self.loss, self.ridge, self.weights = loss, ridge, solution
+                self.loss, self.ridge, self.weights = loss, float(ridge), solution
+        self.steps = (*steps[:-1], replace(steps[-1], ridge=self.ridge))
 
     def _gradients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the fit's gradients, (outputs, rows, directions), the rows and their residuals."""
@@ -198,6 +260,8 @@ class _Trial:
 
         After Xia, Tong, Li and Zhu, "An adaptive estimation of dimension reduction space".
         """
+        if self.metric.size > 4 * _MOST_TURNED:  # on other rows, the same steps can leave more
+            return self.metric
         gradients, values, residuals = self._gradients()
         jacobian = values[None, :, :, None] * gradients[:, :, None, :]
         jacobian = jacobian.reshape(-1, self.metric.size).astype(np.float64)
@@ -209,26 +273,44 @@ class _Trial:
 
 def _centres(points: np.ndarray, count: int) -> np.ndarray:
     """Return distinct rows from all over the table."""
+    order, direction = _scattered(*points.shape)
+    points = points.take(order[: 4 * count], axis=0)
+    return points[np.sort(np.unique((points @ direction).round(6), return_index=True)[1])[:count]]
+
+
+@lru_cache(8)
+def _scattered(n_rows: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
-    points = points[rng.permutation(len(points))[: 4 * count]]
-    keys = points @ rng.random(points.shape[1])
-    return points[np.sort(np.unique(keys.round(6), return_index=True)[1])[:count]]
+    return rng.permutation(n_rows), rng.random(width)
 
 
 def _norm(centres: np.ndarray, smooth: bool) -> np.ndarray:
     """Return the matrix that gives the kernel's norm of the weights."""
     # Exact distances, as the rounded tip of `similarity` could make a norm negative.
-    products = (precise := centres.astype(np.float64)) @ precise.T
-    squares = np.maximum(np.add.outer(products.diagonal(), products.diagonal()) - 2 * products, 0)
-    gram = np.exp(-np.minimum(squares if smooth else np.sqrt(squares), 20))
+    products = (precise := centres.astype(np.float64)) @ (-2 * precise.T)
+    halves = products.diagonal() / 2
+    products -= halves
+    products -= halves[:, None]
+    squares = np.clip(products.astype(np.float32), 0, 20 if smooth else 400)
+    gram = np.exp(-(squares if smooth else np.sqrt(squares)))
     np.fill_diagonal(gram, 1.003)
     return gram
 
 
+def _factor(matrix: np.ndarray) -> np.ndarray:
+    """Return the upper Cholesky factor, raising the diagonal if rounding has made that needful."""
+    for lift in (1e-5, 1e-4, 1e-3, 1e-2):
+        factor, failed = lapack.spotrf(matrix.T)
+        if not failed:
+            return factor
+        matrix[np.diag_indices_from(matrix)] += lift * matrix.diagonal().max()
+    raise np.linalg.LinAlgError("The kernel's matrix is not positive definite.")
+
+
 def _inverse_root(matrix: np.ndarray) -> np.ndarray:
     """Return R with R' M R = I, for a positive definite M."""
-    inverse = lapack.dtrtri(np.linalg.cholesky(matrix).T)[0]
-    return np.where(np.abs(inverse) < 1e-12, 0, inverse).astype(np.float32)
+    inverse = lapack.strtri(_factor(matrix), overwrite_c=True)[0]
+    return np.where(np.abs(inverse) < 1e-12, 0, inverse)
 
 
 KERNEL = Critic("kernel", warped(_fit), late_learner=True, description="kernel machine")

@@ -40,7 +40,7 @@ def _agreement(slots: np.ndarray, responses: np.ndarray) -> tuple[float, float, 
     """Return the covariance of two rows of one level, its z score, and that of adjacent levels."""
     uses = np.bincount(slots).astype(np.float64)
     sums = np.array([np.bincount(slots, response) for response in responses.T])
-    squares = np.bincount(slots, (responses**2).mean(axis=1))
+    squares = np.bincount(slots, np.einsum("nr,nr->n", responses, responses)) / len(sums)
     damping, pairs = 1 / (uses + 5), uses * (uses - 1)  # so that no large level decides alone
     total = ((sums**2).mean(axis=0) - squares) @ damping
     noise = np.sqrt(2 * pairs @ damping**2 / len(sums)) * squares.sum() / len(slots)
@@ -53,14 +53,12 @@ def _code_columns(features: Features, responses: np.ndarray) -> list[int]:
     """Return the whole-number columns in which equal values agree and neighbouring ones do not."""
     if features.numbers.shape[1] > _MOST_CODE_COLUMNS:
         return []
-    found = []
-    for j, column in enumerate(features.numbers.T):
-        if (column % 1 > 0).any():
-            continue
-        keys, slots = np.unique(column, return_inverse=True)
-        within, z, adjacent = _agreement(slots, responses)
-        if _FEW_LEVELS < len(keys) < 0.85 * len(column) and z > 3 and adjacent < within / 3:
-            found.append(j)
+    found: list[int] = []
+    for j in np.flatnonzero(~(np.floor(features.numbers) < features.numbers).any(axis=0)).tolist():
+        keys = np.unique(column := features.numbers[:, j])
+        if _FEW_LEVELS < len(keys) < 0.85 * len(column):
+            within, z, adjacent = _agreement(keys.searchsorted(column), responses)
+            found += [j] if z > 3 and adjacent < within / 3 else []
     return found
 
 

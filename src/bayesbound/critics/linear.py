@@ -93,23 +93,30 @@ def _ridge_path(
         shrink = (penalty * penalised * unit**2).astype(np.float32)
         return unit * minimise(
             first,
-            lambda w: rows @ (unit[:-1] * w[:-1]) + (unit[-1] * w[-1] + offset),
+            lambda w: rows @ (unit[:-1] * w[:-1]) + unit[-1] * w[-1],
             lambda gradient: unit * np.vstack([rows.T @ gradient, gradient.sum(axis=0)]),
             lambda w: shrink * w,
+            offset,
             start / unit,
             iterations=30,
         )
 
-    train, held = task.rows(slice(most)).split()
-    checked = inputs[:most][-len(held) :]
-    best = np.inf, penalties[0], np.zeros((len(squares), len(offset)), dtype=np.float32)
-    for penalty in penalties:
-        weights = fit(train, penalty, best[2])
-        loss = held.total_loss(checked @ weights[:-1] + weights[-1] + offset)
-        if loss >= best[0]:
-            break
-        best = loss, penalty, weights
-    weights = fit(task, *best[1:])
+    def search(start: np.ndarray) -> tuple[float, np.ndarray]:
+        train, held = task.rows(slice(most)).split()
+        checked = inputs[:most][-len(held) :]
+        best = np.inf, penalties[0], start
+        for penalty in penalties:
+            weights = fit(train, penalty, best[2])
+            loss = held.total_loss(checked @ weights[:-1] + weights[-1] + offset)
+            if loss >= best[0]:
+                break
+            best = loss, float(penalty), weights
+        return best[1:]
+
+    zeros = np.zeros((len(squares), len(offset)), dtype=np.float32)
+    penalty, start = (task.advice["penalty"], zeros) if "penalty" in task.advice else search(zeros)
+    task.choices["penalty"] = penalty
+    weights = fit(task, penalty, start)
     return weights[:-1], weights[-1] + offset
 
 

@@ -25,27 +25,43 @@ def _fit(task: Task) -> Mixture:
     if len(columns) > _FEW_COLUMNS:
         telling = telling_columns(task, _MOST_COLUMNS)
         columns = telling[telling < len(columns)] if telling[0] < len(columns) else telling
-    task, n_classes = task.latest(_MOST_ROWS), task.loss.n_outputs
-    train, held = task.split()
-    values, rng = train.design.dense[:, columns], np.random.default_rng(task.seed)
+    task, rng = task.latest(_MOST_ROWS), np.random.default_rng(task.seed)
+    if "components" in task.advice:
+        size, tied = task.advice["components"]
+        parts, owners = _started(task, columns, size, rng)
+    else:
+        size, tied, parts, owners = _search(task, columns, rng)
+    task.choices["components"] = size, tied
+    return Mixture(_refine(parts, owners, task, tied, steps=6), owners)
 
+
+def _search(
+    task: Task, columns: np.ndarray, rng: np.random.Generator
+) -> tuple[int, bool, Gaussians, np.ndarray]:
+    """Choose how many components a class has, and whether they share a covariance."""
+    train, held = task.split()
     blind = held.total_loss(np.tile(task.start(), (len(held), 1)))
-    tried: list[tuple[float, int, Gaussians, np.ndarray]] = []
-    for size in (2, 4, 8, 16, 32):
-        if tried and size * n_classes > min(_MOST_COMPONENTS, len(train) / _ROWS_A_COMPONENT):
-            break
-        shares, owners = _clusters(values, train.labels, n_classes, size, rng)
-        parts = _maximise(train, shares, columns, tied=True)
-        for tied, steps in ((True, 6), (False, 3)):
-            parts = _refine(parts, owners, train, tied, steps)
+    most = min(_MOST_COMPONENTS, len(train) / _ROWS_A_COMPONENT) / task.loss.n_outputs
+    tried: list[tuple[float, int, bool, Gaussians, np.ndarray]] = []
+    for size in (size for size in (2, 4, 8, 16, 32) if size <= max(most, 2)):
+        shared, owners = _started(train, columns, size, rng)
+        for tied, parts in ((True, shared), (False, _refine(shared, owners, train, False, 3))):
             loss = held.total_loss(Mixture(parts, owners).scores(held.design))
-            tried.append((loss, size, parts, owners))
+            tried.append((loss, size, tied, parts, owners))
         # Fine structure shows only past some size, so go on while nothing has been gained.
         loss, best_size, *_ = min(tried, key=lambda trial: trial[0])
         if best_size < size and (loss < 0.9 * blind or len(columns) > 4):
             break
-    *_, parts, owners = min(tried, key=lambda trial: trial[0])
-    return Mixture(_refine(parts, owners, task, len(parts.whiteners) == 1, steps=6), owners)
+    return min(tried, key=lambda trial: trial[0])[1:]
+
+
+def _started(
+    task: Task, columns: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[Gaussians, np.ndarray]:
+    """Return components that share a covariance, and the class that owns each."""
+    values = task.design.dense[:, columns]
+    shares, owners = _clusters(values, task.labels, task.loss.n_outputs, size, rng)
+    return _refine(_maximise(task, shares, columns, True), owners, task, True, steps=6), owners
 
 
 def _clusters(
@@ -82,10 +98,11 @@ def _maximise(task: Task, shares: np.ndarray, columns: np.ndarray, tied: bool) -
     scatter = (values.T * task.weights) @ values - (means.T * sizes) @ means
     covariances = shrunk_covariance(scatter, len(values))[None]
     if not tied:
-        members = [np.flatnonzero(share > 1e-4) for share in shares.T]
-        own = np.stack(
-            [(values[at].T * shares[at, k]) @ values[at] for k, at in enumerate(members)]
-        )
+        own = np.empty((len(sizes), len(columns), len(columns)), np.float32)
+        for scatter, share in zip(own, np.ascontiguousarray(shares.T), strict=True):
+            members = (share > 1e-4).nonzero()[0]
+            rows = values.take(members, axis=0)
+            np.matmul(rows.T * share.take(members), rows, out=scatter)
         own -= sizes[:, None, None] * means[:, :, None] * means[:, None, :]
         borrowed = 2.0 * len(columns)
         covariances = (own + borrowed * covariances) / (sizes + borrowed)[:, None, None]

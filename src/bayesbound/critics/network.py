@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesbound.critics.descent import Network, Penalty, Rows, descend, layers_of
+from bayesbound.critics.descent import Network, Penalty, Rows, descend
 from bayesbound.critics.forms import Curves, Layers, Sum
+from bayesbound.critics.lanes import padded, widened
 from bayesbound.critics.protocol import Critic, Task
 from bayesbound.critics.warping import warped
 from bayesbound.targets.losses import SquaredLoss
@@ -17,6 +18,7 @@ _LEAST_VOTE = 0.1
 _MOST_DIRECTIONS = 6
 _MANY_CLASSES = 12
 _MOST_EXTRA_INPUTS = 64
+_MOST_ORDERS = 7
 _MOST_CELLS = 12_000_000
 
 
@@ -41,11 +43,9 @@ class _Member:
 
     def __init__(self, task: Task, inputs: Curves, layers: list[np.ndarray], recipe: _Recipe):
         self.task, self.inputs, self.recipe = task, inputs, recipe
-        sizes = np.array([len(layers[0]) - 1, *(layer.shape[1] for layer in layers)], np.int64)
-        weights = np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
         noise = 0.8 if isinstance(task.loss, SquaredLoss) else 0.05
-        self.network = Network(sizes, recipe is _PROJECTED, weights, np.array([noise]))
-        values = np.ascontiguousarray(inputs.scores(task.design))
+        self.network = Network(layers, recipe == _PROJECTED, noise)
+        values = widened(inputs.scores(task.design))
         prior = task.loss.expected(task.start())
         self.rows = Rows(values, task.labels.astype(np.float32), task.weights.copy(), prior)
 
@@ -53,25 +53,21 @@ class _Member:
         root, n_outputs = len(self.task) ** 0.5, self.task.loss.n_outputs
         usual_steps = max(28 * root * min(1, 20 / n_outputs) ** 0.5, 300)
         steps = int(_STEPS[self.task.effort] * recipe.length * usual_steps)
-        size = min(n_rows, 64 if n_rows < 2_500 else 96 if n_rows < 8_000 else 160)
-        passes = [rng.permutation(n_rows) for _ in range(steps * size // n_rows + 1)]
-        batches = np.concatenate(passes)[: steps * size].reshape(steps, size)
+        size = min(padded(n_rows), 64 if n_rows < 2_500 else 96 if n_rows < 8_000 else 160)
+        batches = _batches(n_rows, steps, size, rng)
         progress = (np.arange(steps) + 0.5) / steps
-        hidden = self.network.sizes[1 + self.network.projects]
+        hidden = self.network.layers[self.network.projects].shape[1]
         peak = recipe.rate * 32 / hidden * min(1, 28 / root) ** 0.6
         peak *= 0.5 if n_outputs == 1 else 1
         rates = peak * np.minimum(progress / 0.1, (1 - progress) / 0.9)
         # A penalty in full from the start would silence inputs before their interactions are found.
         strengths = np.minimum(progress / recipe.ramp, 1) / root
         strengths *= max(1, n_outputs / 5) ** recipe.growth
-        descend(self.network, recipe.penalty, self.rows, batches, rates, strengths)
-
-    def layers(self) -> list[np.ndarray]:
-        return layers_of(self.network, self.network.weights.copy())
+        self.network = descend(self.network, recipe.penalty, self.rows, batches, rates, strengths)
 
     def form(self) -> Layers:
         # Weights that the penalty has all but removed would multiply to slow subnormal floats.
-        layers = [np.where(np.abs(layer) < 1e-8, 0, layer) for layer in self.layers()]
+        layers = [np.where(np.abs(layer) < 1e-8, 0, layer) for layer in self.network.layers]
         shapes = ("line",) * self.network.projects + ("root-silu", "root-silu", "line")
         weights, biases = tuple(m[:-1] for m in layers), tuple(m[-1] for m in layers)
         return Layers(self.inputs, weights, biases, shapes)
@@ -83,48 +79,82 @@ class _Member:
             return len(held) * float(
                 np.log(np.abs(scores[:, 0] - held.labels) @ held.weights + 1e-9)
             )
-        noise = float(np.clip(self.network.noise[0], 1e-3, 0.99))
+        noise = float(np.clip(self.network.noise, 1e-3, 0.99))
         return held.total_loss(np.log((1 - noise) * softmax(scores) + noise * self.rows.prior))
+
+
+_Recipes = tuple[_Recipe, ...]  # followed in turn, each from where the last one ended
+_Members = dict[_Recipes, _Member]
 
 
 def _fit(task: Task) -> Sum:
     task = task.latest(_MOST_CELLS // (task.design.dense.shape[1] + 16))
-    rng, n_outputs = np.random.default_rng(task.seed), task.loss.n_outputs
+    rng = np.random.default_rng(task.seed)
+    members: _Members = {}
+    if "committee" in task.advice:
+        votes = task.advice["committee"]
+        for recipes in votes:
+            _train(task, recipes, len(task), rng, members)
+    else:
+        votes, members = _search(task, rng)
+    task.choices["committee"] = votes
+    forms = tuple(members[recipes].form() for recipes in votes)
+    return Sum(0 * task.start(), forms, tuple(votes.values()))
+
+
+def _train(
+    task: Task, recipes: _Recipes, n_rows: int, rng: np.random.Generator, members: _Members
+) -> _Member:
+    """Train a network on the first rows, unless it is among the `members` already."""
+    if recipes not in members:
+        if len(recipes) > 1:
+            first = _train(task, recipes[:-1], n_rows, rng, members)
+            inputs, layers = first.inputs, _through_few_directions(first.network.layers)
+        else:
+            inputs = _inputs(task, recipes[0].embedded)
+            layers = _random_layers(len(inputs.columns), task, rng)
+        members[recipes] = _Member(task, inputs, layers, recipes[-1])
+        members[recipes].train(recipes[-1], n_rows, rng)
+    return members[recipes]
+
+
+def _search(task: Task, rng: np.random.Generator) -> tuple[dict[_Recipes, float], _Members]:
+    """Try a few recipes, and let held-out rows vote on them."""
     train, held = task.split(0.12)
-    hidden = 16 * int(np.clip(max(n_outputs / 4, len(task) ** 0.5 / 40), 2, 8))
-    sizes = [hidden, max(hidden // 2, min(2 * n_outputs, hidden)), n_outputs]
-    trials: list[tuple[float, _Member]] = []
+    members: _Members = {}
+    surprises: dict[_Recipes, float] = {}
 
-    def attempt(recipe: _Recipe, inputs: Curves | None = None, layers: list | None = None) -> None:
-        inputs = inputs or _inputs(task, recipe.embedded)
-        layers = layers or _random_layers([len(inputs.columns), *sizes], task, rng)
-        member = _Member(task, inputs, layers, recipe)
-        member.train(recipe, len(train), rng)
-        trials.append((member.surprise(held), member))
+    def attempt(*recipes: _Recipe) -> float:
+        surprises[recipes] = _train(task, recipes, len(train), rng, members).surprise(held)
+        return surprises[recipes]
 
-    attempt(_LIGHT)
-    if n_outputs <= _MANY_CLASSES:
-        attempt(_FIRM if len(task) < 5_000 else replace(_FIRM, length=0.4))
+    light = attempt(_LIGHT)
+    firm = _FIRM if len(task) < 5_000 else replace(_FIRM, length=0.4)
+    margin = 2 if len(task) > 1_000 else 0
     # Try still firmer penalties only where firmness has paid.
-    if trials[-1][0] < trials[0][0] - (2 if len(task) > 1_000 else 0):
+    if task.loss.n_outputs <= _MANY_CLASSES and attempt(firm) < light - margin:
         if len(task) < 5_000:
             attempt(_SPARSE)
-        best = min(trials, key=lambda trial: trial[0])[1]
-        if layers := _through_few_directions(best.layers()):
-            attempt(_PROJECTED, best.inputs, layers)
+        best = min(surprises, key=surprises.__getitem__)
+        layers = members[best].network.layers
+        if _through_few_directions(layers)[0].shape[1] < len(layers[0]) - 1:
+            attempt(*best, _PROJECTED)
 
-    votes = softmax(np.array([-0.3 * surprise for surprise, _ in trials]))
-    chosen = [
-        (v, member)
-        for v, (_, member) in zip(votes.tolist(), trials, strict=True)
-        if v >= _LEAST_VOTE
-    ]
-    for _, member in chosen:  # the held-out rows have voted, and may now be learned from
-        finish = replace(member.recipe, rate=0.3 * member.recipe.rate, length=0.2, ramp=0.01)
-        member.train(finish, len(task), rng)
-    total = sum(vote for vote, _ in chosen)
-    forms = tuple(member.form() for _, member in chosen)
-    return Sum(0 * task.start(), forms, tuple(vote / total for vote, _ in chosen))
+    shares = softmax(-0.3 * np.array(list(surprises.values())))
+    votes = {
+        r: vote for r, vote in zip(surprises, shares.tolist(), strict=True) if vote >= _LEAST_VOTE
+    }
+    for recipes in votes:  # the held-out rows have voted, and may now be learned from
+        finish = replace(recipes[-1], rate=0.3 * recipes[-1].rate, length=0.2, ramp=0.01)
+        members[recipes].train(finish, len(task), rng)
+    return {recipes: vote / sum(votes.values()) for recipes, vote in votes.items()}, members
+
+
+def _batches(n_rows: int, steps: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Pass over the rows in fresh orders. Shuffling is slow, so after a few the orders repeat."""
+    n_passes = min(steps * size // n_rows + 1, _MOST_ORDERS)
+    orders = np.concatenate([rng.permutation(n_rows) for _ in range(n_passes)])
+    return np.resize(orders, (steps, size))
 
 
 def _inputs(task: Task, embedded: bool) -> Curves:
@@ -141,13 +171,20 @@ def _inputs(task: Task, embedded: bool) -> Curves:
         values = np.unique(dense[-2_000:, j])
         count = min(n_steps, len(values) // 2 - 1)
         if count > 0:
-            edges = np.quantile(values, np.linspace(0.02, 0.98, 2 * count + 1))
+            edges = np.interp(
+                np.linspace(0.02, 0.98, 2 * count + 1) * (len(values) - 1),
+                np.arange(len(values)),
+                values,
+            )
             slopes = 2.5 / np.maximum(edges[2::2] - edges[:-2:2], 0.02)
             listed += [(j, "tanh", *step) for step in zip(edges[1::2], slopes, strict=True)]
     return Curves.of(listed)
 
 
-def _random_layers(sizes: list[int], task: Task, rng: np.random.Generator) -> list[np.ndarray]:
+def _random_layers(n_inputs: int, task: Task, rng: np.random.Generator) -> list[np.ndarray]:
+    n_outputs = task.loss.n_outputs
+    hidden = 16 * int(np.clip(max(n_outputs / 4, len(task) ** 0.5 / 40), 2, 8))
+    sizes = [n_inputs, hidden, max(hidden // 2, min(2 * n_outputs, hidden)), n_outputs]
     layers = [
         np.vstack([rng.normal(0, rows**-0.5, (rows, columns)), rng.normal(0, 0.3, columns)])
         for rows, columns in pairwise(sizes)
@@ -159,12 +196,10 @@ def _random_layers(sizes: list[int], task: Task, rng: np.random.Generator) -> li
 
 
 def _through_few_directions(layers: list[np.ndarray]) -> list[np.ndarray]:
-    """Factor the first layer through its leading singular vectors, if a few carry most of it."""
+    """Factor the first layer through its leading singular vectors."""
     first, *later = layers
     left, strengths, right = np.linalg.svd(first[:-1], full_matrices=False)
     rank = min(int((strengths >= 0.3 * strengths[0]).sum()), _MOST_DIRECTIONS)
-    if rank >= len(left):
-        return []
     projection = np.vstack([left[:, :rank], np.zeros(rank)])
     return [projection, np.vstack([strengths[:rank, None] * right[:rank], first[-1]]), *later]
 

@@ -1,8 +1,8 @@
 """What a critic is: a way to predict the label, and the rows it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from scipy import sparse
 from bayesbound.targets.losses import LogLoss, Loss, SquaredLoss
 
 Effort = Literal["quick", "default", "thorough"]
+Choices = dict[Hashable, Any]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class Task:
     loss: Loss
     effort: Effort
     seed: int
-    memo: dict[str, np.ndarray] = field(default_factory=dict)  # work that critics share
+    memo: dict[str, Any] = field(default_factory=dict)  # work that critics share
+    # A fit that searches for its settings writes them in `choices`. A like fit may be handed them
+    # as `advice`, and skip the search. They are a few settings, never anything fitted to the rows.
+    advice: Choices = field(default_factory=dict)
+    choices: Choices = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -58,6 +63,10 @@ class Task:
         labels, weights = self.labels[part], self.weights[part]
         weights = weights / weights.mean() if weights.any() else np.ones_like(weights)
         return replace(self, design=self.design.rows(part), labels=labels, weights=weights, memo={})
+
+    def advised(self, advice: Choices | None) -> "Task":
+        """Return one critic's own copy."""
+        return replace(self, advice=advice or {}, choices={})
 
     def latest(self, most: int) -> "Task":
         return self if len(self) <= most else self.rows(slice(-most, None))

@@ -41,9 +41,10 @@ def _fit(task: Task) -> Mixture:
     moments = np.ascontiguousarray(powers.scores(design))
 
     most = min(4 if len(task) < 3_000 else 6, _MOST_SEGMENTS // n_classes)
-    plans = [(1, 1), (most, _SWEEPS[task.effort])] if most > 1 else [(1, 1)]
-    trials = [_sample(task, marks, sizes, moments, *plan) for plan in plans]
-    _, by_level, by_moment, offsets, owners = min(trials, key=lambda trial: trial[0])
+    counts = [task.advice["segments"]] if "segments" in task.advice else sorted({1, max(most, 1)})
+    trials = {count: _sample(task, marks, sizes, moments, count) for count in counts}
+    task.choices["segments"] = best = min(trials, key=lambda count: trials[count][0])
+    _, by_level, by_moment, offsets, owners = trials[best]
     tables = [
         Table(np.array([j]), np.arange(size - 1, dtype=np.uint64), by_level[start : start + size])
         for j, start, size in zip(discrete, starts, sizes, strict=True)
@@ -58,12 +59,12 @@ def _sample(
     n_levels: np.ndarray,
     moments: np.ndarray,
     size: int,
-    sweeps: int,
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Redraw every row's segment given the other rows.
 
     Return the leave-one-out log loss, then the kept segments' coefficients and classes.
     """
+    sweeps = _SWEEPS[task.effort] if size > 1 else 1
     labels, rng = task.labels, np.random.default_rng(task.seed)
     rows, n_segments = np.arange(len(task)), task.loss.n_outputs * size
     own = labels * size + np.arange(size)[:, None]

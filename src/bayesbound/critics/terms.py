@@ -144,7 +144,7 @@ def _refit(basis: np.ndarray, task: Task, start: np.ndarray, curvature: np.ndarr
     root = np.linalg.inv(factor).astype(np.float32)
     white, shrink = basis.T @ root, np.float32(_RIDGE) * root.T @ root
     operators = white.__matmul__, white.T.__matmul__, shrink.__matmul__
-    return root @ minimise(task, *operators, factor @ start, iterations=6)
+    return root @ minimise(task, *operators, 0 * start[0], factor @ start, iterations=6)
 
 
 TERMS = Critic("terms", _fit, description="a short formula of curves and products")

@@ -1,171 +1,226 @@
 """The inner loops of gradient boosting, compiled, with one tree a round for all the outputs.
 
 Splits are found on histograms of three random projections of the gradient. Iosipoi and Vakhrushev,
-"SketchBoost: fast gradient boosted decision tree for multioutput problems". Nothing here allocates
-arrays, which would double the time to compile.
+"SketchBoost: fast gradient boosted decision tree for multioutput problems". A histogram holds eight
+columns side by side, cell after cell, so that they are all searched at once.
 """
 
 import numpy as np
 
 from bayesbound.critics.compiling import compiled, inner
-from bayesbound.critics.forms.trees import CHILD, COLUMN, HIGH, LEAF, LOW
+from bayesbound.critics.forms.trees import CHILD, COLUMN, HIGH, LEAF, LOW, add_tree
+from bayesbound.critics.lanes import (
+    LANES,
+    decayed,
+    fused,
+    greater,
+    greatest,
+    if_below,
+    lanes_of,
+    load,
+    store,
+    total,
+)
 
 # The fields of a span: a node's run of rows, its histogram, and the node to visit after its branch.
 FIRST, END, DEPTH, SLOT, PARENT_SLOT, NEXT = range(6)
-START, CELLS, SHIFT, OFFSET, UNORDERED, SOURCE = range(6)  # the fields of a column's layout
-CHANNELS = 4  # the curvature, then the projections
-_ONE, _TWO, _THREE = np.arange(1, CHANNELS, dtype=np.uint64)
+# The fields of a column's layout. It has CELLS cells from place START, like the rest of its eight.
+START, CELLS, SHIFT, OFFSET, UNORDERED, SOURCE = range(6)
+CHANNELS = 4  # the curvature, then the projections; with one projection there are only two
+_ONE, _TWO, _THREE = LANES * np.arange(1, CHANNELS, dtype=np.uint64)
 _LEAST_WEIGHT = 0.5
-_SQUARED_CURVATURE = np.float32(0.2)  # about a class label's, so that one ridge suits both losses
-_LEAST_CURVATURE = np.float32(1e-4)
+_SQUARED_CURVATURE = 0.2  # about a class label's, so that one ridge suits both losses
+_LEAST_CURVATURE = 1e-4
+
+
+@inner
+def _find_slopes(
+    rows: np.ndarray,
+    scores: np.ndarray,
+    responses: np.ndarray,
+    weights: np.ndarray,
+    real: np.ndarray,
+    squared: bool,
+    slopes: np.ndarray,
+) -> None:
+    """Fill in each row's descents, then its curvatures. `real` is 0 in lanes past the outputs."""
+    width = len(real)
+    for at in range(len(rows)):
+        first, out, weight = rows[at] * width, 2 * at * width, weights[rows[at]]
+        if squared:
+            curvature = load(real, 0) * (_SQUARED_CURVATURE * weight)
+            store(slopes, out, (load(responses, first) - load(scores, first)) * curvature)
+            store(slopes, out + width, curvature)
+            continue
+        tops, sums = load(scores, first), lanes_of(0)
+        for k in range(LANES, width, LANES):
+            tops = greater(tops, load(scores, first + k))
+        top = greatest(tops)
+        for k in range(0, width, LANES):
+            odds = decayed(load(scores, first + k) - top)
+            store(slopes, out + k, odds)
+            sums += odds
+        for k in range(0, width, LANES):
+            mean, counted = load(slopes, out + k) / total(sums), load(real, k) * weight
+            store(slopes, out + k, (load(responses, first + k) - mean) * counted)
+            store(slopes, out + width + k, fused(mean, 1 - mean, _LEAST_CURVATURE) * counted)
+
+
+@inner
+def _sketch(
+    bins: np.ndarray,
+    layout: np.ndarray,
+    drawn: np.ndarray,
+    slopes: np.ndarray,
+    projections: np.ndarray,
+    step: int,
+    sketch: np.ndarray,
+    cells: np.ndarray,
+) -> float:
+    """Fill in the drawn rows' sketches and places in a histogram. Return the dispersion."""
+    width, squares, curvatures = projections.shape[1], 0.0, 1e-9
+    for at in range(len(drawn)):
+        weight = one = two = three = lanes_of(0)
+        for k in range(0, width, LANES):
+            descent = load(slopes, 2 * at * width + k)
+            weight += load(slopes, (2 * at + 1) * width + k)
+            one = fused(descent, load(projections, k), one)
+            two = fused(descent, load(projections, width + k), two)
+            three = fused(descent, load(projections, 2 * width + k), three)
+        own, row, places = sketch[at], bins[drawn[at]], cells[at]
+        own[0], own[1] = total(weight), total(one)
+        if step > _TWO:
+            own[2], own[3] = total(two), total(three)
+        squares, curvatures = squares + own[1] * own[1], curvatures + own[0]
+        for j in range(len(places)):
+            cell = (row[layout[SOURCE, j]] + layout[OFFSET, j]) >> layout[SHIFT, j]
+            places[j] = layout[START, j] + cell * step
+    return squares / curvatures
 
 
 @inner
 def _fill(
-    histogram: np.ndarray,
-    n_cells: int,
-    cells: np.ndarray,
-    rows: np.ndarray,
-    sketch: np.ndarray,
-    wide: bool,
+    histogram: np.ndarray, cells: np.ndarray, rows: np.ndarray, sketch: np.ndarray, step: int
 ) -> None:
     """Add each row's sketch to its cell in every column. Unsigned indices need no sign check."""
-    for b in range(CHANNELS * n_cells):
-        histogram[b] = 0
     for at in range(len(rows)):
-        i = rows[at]
-        weight, one, two, three = sketch[i, 0], sketch[i, 1], sketch[i, 2], sketch[i, 3]
-        for j in range(cells.shape[1]):
-            cell = np.uint64(CHANNELS * cells[i, j])
-            histogram[cell] += weight
-            histogram[cell + _ONE] += one
-            if wide:
-                histogram[cell + _TWO] += two
-                histogram[cell + _THREE] += three
+        own, places = sketch[rows[at]], cells[rows[at]]
+        weight, one, two, three = own[0], own[1], own[2], own[3]
+        for j in range(len(places)):
+            place = np.uint64(places[j])
+            histogram[place] += weight
+            histogram[place + _ONE] += one
+            if step > _TWO:
+                histogram[place + _TWO] += two
+                histogram[place + _THREE] += three
 
 
 @inner
-def _best_split(histogram: np.ndarray, layout: np.ndarray, ridge: np.float32) -> tuple:
+def _best_split(
+    histogram: np.ndarray,
+    layout: np.ndarray,
+    ordered: np.ndarray,
+    step: int,
+    ridge: float,
+    found: np.ndarray,
+) -> tuple[float, int, int]:
     """Return the best gain, its column (or -1), and the cell that ends or makes up one side."""
-    weight = one = two = three = np.float32(0)
-    for at in range(layout[0, CELLS]):
-        cell = np.uint64(CHANNELS * at)
-        weight, one = weight + histogram[cell], one + histogram[cell + _ONE]
-        two, three = two + histogram[cell + _TWO], three + histogram[cell + _THREE]
-    whole = (one * one + two * two + three * three) / (weight + ridge)
-    best, best_column, best_cell = np.float32(whole * 1.0001 + 1e-9), -1, 0
-    for j in range(len(layout) if weight >= 2 * _LEAST_WEIGHT else 0):
-        w = a = b = c = np.float32(0)
-        kept = np.float32(1 - layout[j, UNORDERED])  # a category is split off alone
-        for at in range(layout[j, CELLS]):
-            cell = np.uint64(CHANNELS * (layout[j, START] + at))
-            w, a = kept * w + histogram[cell], kept * a + histogram[cell + _ONE]
-            b, c = kept * b + histogram[cell + _TWO], kept * c + histogram[cell + _THREE]
-            x, y, z = one - a, two - b, three - c
-            near, far = w + ridge, weight - w + ridge
-            score = (a * a + b * b + c * c) * far + (x * x + y * y + z * z) * near
-            if score > best * near * far and w >= _LEAST_WEIGHT and weight - w >= _LEAST_WEIGHT:
-                best, best_column, best_cell = score / (near * far), j, at
+    weight = one = two = three = lanes_of(0)
+    for at in range(0, layout[CELLS, 0] * step, step):
+        weight, one = weight + histogram[at], one + histogram[at + LANES]
+        if step > _TWO:
+            two, three = two + histogram[at + 2 * LANES], three + histogram[at + 3 * LANES]
+    whole = greatest((one * one + two * two + three * three) / (weight + ridge))
+    best, best_column, best_cell = whole * 1.0001 + 1e-9, -1, 0
+    for j in range(0, len(ordered) if greatest(weight) >= 2 * _LEAST_WEIGHT else 0, LANES):
+        w = a = b = c = cell = top = top_cell = lanes_of(0)
+        kept = load(ordered, j)  # a category is split off alone
+        for at in range(layout[START, j], layout[START, j] + layout[CELLS, j] * step, step):
+            w, a = fused(kept, w, load(histogram, at)), fused(kept, a, load(histogram, at + LANES))
+            near, far, rest = a * a, (one - a) * (one - a), weight - w
+            if step > _TWO:
+                b = fused(kept, b, load(histogram, at + 2 * LANES))
+                c = fused(kept, c, load(histogram, at + 3 * LANES))
+                near = fused(b, b, fused(c, c, near))
+                far = fused(two - b, two - b, fused(three - c, three - c, far))
+            score = near / (w + ridge) + far / (rest + ridge)
+            score = if_below(w, _LEAST_WEIGHT, 0, if_below(rest, _LEAST_WEIGHT, 0, score))
+            top, top_cell = greater(score, top), if_below(top, score, cell, top_cell)
+            cell += 1
+        if greatest(top) > best:
+            store(found, 0, top)
+            store(found, LANES, top_cell)
+            for lane in range(LANES):
+                if found[lane] > best:
+                    best, best_column, best_cell = found[lane], j + lane, int(found[LANES + lane])
     return best - whole, best_column, best_cell
 
 
-@compiled
-def sketch_rows(
-    bins: np.ndarray,
-    layout: np.ndarray,
-    drawn: np.ndarray,
-    expected: np.ndarray,
-    responses: np.ndarray,
-    weights: np.ndarray,
-    projections: np.ndarray,
-    slopes: np.ndarray,
-    sketch: np.ndarray,
-    cells: np.ndarray,
-) -> float:
-    """Fill in the drawn rows' descents and curvatures, sketches and cells. Return the dispersion.
-
-    `expected` is (outputs, drawn rows). One output means squared loss, and more mean log loss.
-    """
-    n_outputs, squares, total = responses.shape[1], 0.0, 1e-9
-    for at in range(len(drawn)):
-        i = drawn[at]
-        weight = one = two = three = np.float32(0)
-        for k in range(n_outputs):
-            mean = expected[k, at]
-            descent = weights[i] * (responses[i, k] - mean)
-            curvature = weights[i] * (mean * (np.float32(1) - mean) + _LEAST_CURVATURE)
-            if n_outputs == 1:
-                descent, curvature = _SQUARED_CURVATURE * descent, _SQUARED_CURVATURE * weights[i]
-            slopes[at, 0, k], slopes[at, 1, k] = descent, curvature
-            weight, one = weight + curvature, one + projections[0, k] * descent
-            two, three = two + projections[1, k] * descent, three + projections[2, k] * descent
-        sketch[at, 0], sketch[at, 1], sketch[at, 2], sketch[at, 3] = weight, one, two, three
-        squares, total = squares + float(one * one), total + float(weight)
-        for j in range(len(layout)):
-            bin_ = bins[i, np.uint32(layout[j, SOURCE])] + layout[j, OFFSET]
-            cells[at, j] = layout[j, START] + (bin_ >> layout[j, SHIFT])
-    return squares / total if n_outputs == 1 else 1.0
-
-
-@compiled
-def grow(
+@inner
+def _grow(
     cells: np.ndarray,
     layout: np.ndarray,
+    ordered: np.ndarray,
     sketch: np.ndarray,
-    wide: bool,
+    step: int,
     ridge: float,
     histograms: np.ndarray,
     rows: np.ndarray,
     spans: np.ndarray,
     gains: np.ndarray,
     nodes: np.ndarray,
+    found: np.ndarray,
 ) -> int:
     """Grow a tree a level less deep than `histograms` is long, and return its number of nodes.
 
-    `wide` says that all three projections are in use. `rows` is reordered so
-    that each node owns a span of it.
+    `rows` is reordered so that each node owns a span of it.
     """
-    n_cells = layout[-1, START] + layout[-1, CELLS]
-    spans[0, FIRST], spans[0, END], spans[0, DEPTH], spans[0, SLOT] = 0, len(rows), 0, 0
-    spans[0, NEXT] = -1
+    size = layout[START, -LANES] + layout[CELLS, -LANES] * step
+    for k in range(spans.shape[1]):
+        spans[0, k] = 0
+    spans[0, END], spans[0, NEXT] = len(rows), -1
     n_nodes, at = 1, np.int64(0)
     while at >= 0:
-        first, end, slot = spans[at, FIRST], spans[at, END], spans[at, SLOT]
-        nodes[at, COLUMN], nodes[at, LOW], nodes[at, HIGH], nodes[at, CHILD] = 0, 1, 0, at
+        span, node = spans[at], nodes[at]
+        first, end, slot, own = span[FIRST], span[END], span[SLOT], rows[span[FIRST] : span[END]]
+        node[COLUMN], node[LOW], node[HIGH], node[CHILD] = 0, 1, 0, at
         j = cell = -1
-        if spans[at, DEPTH] + 1 < len(histograms):
+        if span[DEPTH] + 1 < len(histograms):
+            histogram = histograms[slot]
             # Only the smaller child, which comes first, is counted. The larger is what remains.
-            if at == 0 or slot > spans[at, PARENT_SLOT]:
-                _fill(histograms[slot], n_cells, cells, rows[first:end], sketch, wide)
-                for b in range(CHANNELS * n_cells if at else 0):
-                    histograms[slot - 1, b] -= histograms[slot, b]
-            gains[at], j, cell = _best_split(histograms[slot], layout, np.float32(ridge))
+            if at == 0 or slot > span[PARENT_SLOT]:
+                for b in range(0, size, LANES):
+                    store(histogram, b, lanes_of(0))
+                _fill(histogram, cells, own, sketch, step)
+                parent = histograms[slot - 1]
+                for b in range(0, size if at else 0, LANES):
+                    store(parent, b, load(parent, b) - load(histogram, b))
+            gains[at], j, cell = _best_split(histogram, layout, ordered, step, ridge, found)
         if j < 0:
-            at = spans[at, NEXT]
+            at = span[NEXT]
             continue
-        least = layout[j, START] + cell * layout[j, UNORDERED]
-        middle, most = first, layout[j, START] + cell
-        for place in range(first, end):
-            row = rows[np.uint64(place)]
-            rows[np.uint64(place)] = rows[np.uint64(middle)]
-            rows[np.uint64(middle)] = row
-            middle += (cells[row, j] < least) | (cells[row, j] > most)
-        nodes[at, COLUMN], nodes[at, CHILD] = layout[j, SOURCE], n_nodes
-        nodes[at, LOW] = cell * layout[j, UNORDERED]
-        nodes[at, HIGH] = ((cell + 1) << layout[j, SHIFT]) - 1 - layout[j, OFFSET]
+        low, most = cell * layout[UNORDERED, j], layout[START, j] + cell * step
+        least, outside, column = layout[START, j] + low * step, np.uint64(0), np.uint64(j)
+        for place in range(len(own)):
+            row = own[place]
+            own[place] = own[outside]
+            own[outside] = row
+            outside += np.uint64((cells[row, column] < least) | (cells[row, column] > most))
+        middle = first + np.int64(outside)
+        node[COLUMN], node[CHILD], node[LOW] = layout[SOURCE, j], n_nodes, low
+        node[HIGH] = ((cell + 1) << layout[SHIFT, j]) - 1 - layout[OFFSET, j]
         small = n_nodes + (middle - first > end - middle)
         for child in range(n_nodes, n_nodes + 2):
-            spans[child, FIRST] = first if child == n_nodes else middle
-            spans[child, END] = middle if child == n_nodes else end
-            spans[child, DEPTH], spans[child, PARENT_SLOT] = spans[at, DEPTH] + 1, slot
-            spans[child, SLOT] = slot + (child == small)
-            spans[child, NEXT] = 2 * n_nodes + 1 - small if child == small else spans[at, NEXT]
+            new = spans[child]
+            new[FIRST], new[END] = (first, middle) if child == n_nodes else (middle, end)
+            new[DEPTH], new[PARENT_SLOT], new[SLOT] = span[DEPTH] + 1, slot, slot + (child == small)
+            new[NEXT] = 2 * n_nodes + 1 - small if child == small else span[NEXT]
         n_nodes, at = n_nodes + 2, small
     return n_nodes
 
 
-@compiled
-def settle_leaves(
+@inner
+def _settle_leaves(
     nodes: np.ndarray,
     spans: np.ndarray,
     gains: np.ndarray,
@@ -180,19 +235,74 @@ def settle_leaves(
     # Pruning from the leaves up spares a weak split that opens the way to strong ones.
     for back in range(len(nodes)):
         at = len(nodes) - 1 - back
-        child, nodes[at, LEAF] = nodes[at, CHILD], 0
+        node = nodes[at]
+        child, node[LEAF] = np.uint32(node[CHILD]), 0
         last = child > at > 0 and nodes[child, CHILD] + nodes[child + 1, CHILD] == 2 * child + 1
         if last and gains[at] < least_gain:
-            nodes[at, LOW], nodes[at, HIGH], nodes[at, CHILD] = 1, 0, at
+            node[LOW], node[HIGH], node[CHILD] = 1, 0, at
             spans[child, END] = spans[child + 1, END] = -1
-    n_leaves = 0
+    n_leaves, width = 0, values.shape[1]
     for at in range(len(nodes)):
         if nodes[at, CHILD] == at and spans[at, END] >= 0:
-            for k in range(values.shape[1]):
-                descent, curvature = np.float32(0), np.float32(ridge)
-                for place in range(spans[at, FIRST], spans[at, END]):
-                    row = rows[np.uint64(place)]
-                    descent, curvature = descent + slopes[row, 0, k], curvature + slopes[row, 1, k]
-                values[n_leaves, k] = rate * descent / curvature
+            own = rows[spans[at, FIRST] : spans[at, END]]
+            for k in range(0, width, LANES):
+                descent, curvature = lanes_of(0), lanes_of(ridge)
+                for place in range(len(own)):
+                    descent += load(slopes, 2 * own[place] * width + k)
+                    curvature += load(slopes, (2 * own[place] + 1) * width + k)
+                store(values, n_leaves * width + k, rate * descent / curvature)
             nodes[at, LEAF], n_leaves = n_leaves, n_leaves + 1
     return n_leaves
+
+
+@compiled
+def add_rounds(
+    bins: np.ndarray,
+    responses: np.ndarray,
+    weights: np.ndarray,
+    real: np.ndarray,
+    squared: bool,
+    ridge: float,
+    split_ridge: float,
+    least_gain: float,
+    rate: float,
+    step: int,
+    layouts: np.ndarray,
+    ordered: np.ndarray,
+    projections: np.ndarray,
+    histograms: np.ndarray,
+    slopes: np.ndarray,
+    sketch: np.ndarray,
+    cells: np.ndarray,
+    spans: np.ndarray,
+    gains: np.ndarray,
+    found: np.ndarray,
+    rows: np.ndarray,
+    shown: np.ndarray,
+    draws: np.ndarray,
+    scores: np.ndarray,
+    nodes: np.ndarray,
+    values: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Grow a tree for each row of `draws`, which names its layout and its first row in `shown`.
+
+    Each is added to `scores`. They are left end to end in `nodes` and `values`, with their `sizes`.
+    """
+    for tree in range(len(draws)):
+        pick, first = draws[tree, 0], draws[tree, 1]
+        layout, drawn = layouts[pick], shown[first : first + len(rows)]
+        _find_slopes(drawn, scores, responses, weights, real, squared, slopes)
+        dispersion = _sketch(bins, layout, drawn, slopes, projections[pick], step, sketch, cells)
+        for at in range(len(rows)):
+            rows[at] = at
+        sizes[tree, 0] = count = _grow(
+            cells, layout, ordered[pick], sketch, step, split_ridge, histograms, rows, spans, gains,
+            nodes, found,
+        )  # fmt: skip
+        bar = least_gain * (dispersion if squared else 1.0)
+        sizes[tree, 1] = n_leaves = _settle_leaves(
+            nodes[:count], spans, gains, bar, rows, slopes, ridge, rate, values
+        )
+        add_tree(nodes, np.uint32(0), values, bins, scores)
+        nodes, values = nodes[count:], values[n_leaves:]

@@ -34,7 +34,8 @@ def _fit_warped(fit: Callable[[Task], Model], task: Task) -> Model:
     centre, width = task.memo["warp"]
     bent = np.arcsinh((task.labels - centre) / width)
     mean, spread = bent.mean(), bent.std()
-    task = replace(task, labels=((bent - mean) / spread).astype(np.float32), memo={})
+    shared = task.memo.setdefault("on the bent scale", {})
+    task = replace(task, labels=((bent - mean) / spread).astype(np.float32), memo=shared)
     model, sample = fit(task), task.latest(_MOST_ROWS)
     residuals = sample.labels - model.scores(sample.design)[:, 0]
     # Linear beyond the labels' range would be a guess, and exponential a wild one.

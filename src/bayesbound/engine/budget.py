@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from bayesbound.critics.warming import share_compiling
 from bayesbound.engine.fitting import MOST_TRAINING_ROWS
 from bayesbound.engine.run import Run, panel_for, target_of
 from bayesbound.engine.settings import Settings
@@ -66,7 +67,9 @@ def within_time(dataset: Dataset, settings: Settings, deadline: float, by_class:
     plan = deal(dataset, settings.seed, by_class=by_class)
     spare = dataset.units[plan.order[plan.span(0)]]
     quiet = replace(settings, progress=None)
-    panel_for(dataset, plan, settings)  # imports are not part of a trial's time
+    # Imports and compiling are not part of a trial's time.
+    share_compiling([critic.name for critic in panel_for(dataset, plan, settings)], settings.cores)
+    n_runs = 1 + len(dataset.doubts)  # each of the audit's guesses is measured by a refit
 
     size = _FIRST_TRIAL
     while True:
@@ -74,7 +77,7 @@ def within_time(dataset: Dataset, settings: Settings, deadline: float, by_class:
         trial, start = with_units(dataset, tried), time.monotonic()
         Run.fit(trial, quiet)
         seconds, left = time.monotonic() - start, deadline - time.monotonic()
-        affordable = int(_SAFETY * len(trial.rows) * left / seconds)
+        affordable = int(_SAFETY * len(trial.rows) * left / (n_runs * seconds))
         if affordable >= n_rows:
             return dataset
         if size >= len(spare) or _GROWTH * seconds > left / 3:

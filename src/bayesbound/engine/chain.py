@@ -1,63 +1,84 @@
 """The chain predicts each block from earlier blocks only. The certificates rest on it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from bayesbound.engine.cores import cores_each
-from bayesbound.engine.fitting import Fitted
+from bayesbound.engine.fitting import Fitted, Orders
 from bayesbound.engine.panel import Job, Panel, stack, take
-from bayesbound.engine.pruning import useful_critics
+from bayesbound.engine.pruning import idle_critics, may_yet_learn
 from bayesbound.plans.plan import LAST, Plan
 from bayesbound.targets.protocol import Evidence, Labelled, Predictions, Target
 
-_SHORT_LINKS = (1, 2)  # they learn from a quarter and a half of the rows that the last link has
 _REPOOLING = (0.1, 0.25, 0.5)  # the shares of a block after which its pool is fitted again
 _MOST_POOLING_ROWS = 30_000
+
+Links = dict[int, Fitted]  # by the block that each predicts
+
+
+@dataclass(frozen=True)
+class Pooled:
+    predictions: Predictions  # of blocks 1 to 4
+    quarter: Predictions  # of the plan's probes, by link 1, which has a quarter of link 4's rows
+    half: Predictions  # and by link 2
 
 
 @dataclass(frozen=True)
 class Chain:
-    predictions: Predictions  # of blocks 1 to 4
-    links: dict[int, Fitted]  # by the block that each predicts
-    quarter: Predictions  # of the plan's probes, by the short links
-    half: Predictions
+    links: Links
+    pooled: Callable[[], Pooled]  # works only once, so it can be called early on a spare core
 
 
 def fit_chain(panel: Panel, seeds: Sequence[int], prune: bool) -> Chain:
-    """Fit the links two at a time. In between, drop the critics that have proved useless."""
-    plan, target = panel.plan, panel.fitter.target
-    probes = np.arange(len(plan))[plan.probes]
+    """Fit the links two at a time. After each pair, drop the critics that have proved useless."""
+    plan, probes = panel.plan, np.arange(len(panel.plan))[panel.plan.probes]
 
-    def job(block: int) -> Job:
-        tested = plan.block(block)
-        tested = np.union1d(tested, probes) if block in _SHORT_LINKS else tested
-        return Job(np.arange(plan.before(plan.edges[block])), tested, seeds[block], block == LAST)
+    def job(block: int, tested: np.ndarray, **orders: Any) -> Job:
+        teachers = np.arange(plan.before(plan.edges[block]))
+        return Job(teachers, tested, Orders(seeds[block], **orders))
 
-    links: dict[int, Fitted] = {}
+    links: Links = {}
+    probed: dict[int, Evidence] = {}
+    jobs = {block: job(block, np.union1d(plan.block(block), probes)) for block in (2, 1)}
+    for (block, done), fitted in zip(jobs.items(), panel.fit([*jobs.values()], 0.3), strict=True):
+        probed[block] = take(fitted.evidence, slice(len(done.tested) - len(probes), None))
+        links[block] = replace(
+            fitted, evidence=take(fitted.evidence, slice(len(plan.block(block))))
+        )
+
+    # An idle critic that may yet learn sits out link 3, where its fit from link 2 stands in for it.
+    resting = _drop_idle(panel, links, 2) if prune else []
+    resting = resting if plan.probes.start <= plan.edges[3] else []
+    advice = {c.name: links[2].choices.get(c.name, {}) for c in panel.critics if not c.late_learner}
+    last, third = (
+        job(LAST, plan.block(LAST), keep_models=True),
+        job(3, plan.block(3), advice=advice, resting=resting),
+    )
+    links[LAST], links[3] = panel.fit([last, third], 0.4)
+    links[3].evidence |= {
+        name: probed[2][name][plan.block(3) - plan.probes.start] for name in resting
+    }
+    if prune:
+        _drop_idle(panel, links, LAST)
+    return Chain(links, cache(partial(_pooled, plan, panel.fitter.target, links, probed)))
+
+
+def _pooled(plan: Plan, target: Target, links: Links, probed: dict[int, Evidence]) -> Pooled:
+    def of_probes(said: Evidence) -> Predictions:
+        rows = plan[plan.probes]
+        return target.fit_pool(said, rows, plan[:]).predict(said, len(rows.labels))
+
     stretches: list[Predictions] = []
-    probed: dict[int, Predictions] = {}
-    for stage, share in (((2, 1), 0.16), ((4, 3), 0.32)):
-        jobs = [job(block) for block in stage]
-        fits = panel.fit(jobs, share)
-        with cores_each(1):
-            for block, done, fitted in zip(stage, jobs, fits, strict=True):
-                if block in _SHORT_LINKS:
-                    said = take(fitted.evidence, slice(len(done.tested) - len(probes), None))
-                    pool = target.fit_pool(said, plan[probes], plan[:])
-                    probed[block] = pool.predict(said, len(probes))
-                    fitted.evidence = take(fitted.evidence, np.arange(len(plan.block(block))))
-                links[block] = fitted
-            for block in sorted(stage):
-                said = stack(
-                    [links[earlier].evidence for earlier in range(1, block + 1)], panel.names
-                )
-                stretches += _predict_block(plan, target, said, block)
-            if prune:
-                _drop_useless(panel, links)
-    return Chain(Predictions.joined(stretches), links, probed[1], probed[2])
+    with cores_each(1):
+        for block in sorted(links):
+            so_far = [links[earlier].evidence for earlier in range(1, block + 1)]
+            stretches += _predict_block(plan, target, stack(so_far, [*so_far[-1]]), block)
+        return Pooled(Predictions.joined(stretches), of_probes(probed[1]), of_probes(probed[2]))
 
 
 def _predict_block(
@@ -85,17 +106,17 @@ def _predict_block(
         yield pool.predict(take(evidence, slice(start - first, end - first)), end - start)
 
 
-def _drop_useless(panel: Panel, links: dict[int, Fitted]) -> None:
-    """Judge the critics on the last two blocks scored. Only later fits are affected."""
-    plan, last = panel.plan, max(links)
-    evidence = stack([links[last - 1].evidence, links[last].evidence], panel.names)
-    rows = plan.span(last - 1, last)
-    known = slice(max(plan.before(rows.stop) - rows.start, 0))
-    panel.critics = useful_critics(
-        panel.critics,
-        panel.fitter.target,
-        take(evidence, known),
-        plan[rows][known],
-        final=last == LAST,
-        effort=panel.fitter.effort,
-    )
+def _drop_idle(panel: Panel, links: Links, last: int) -> list[str]:
+    """Judge the critics on two blocks, for later fits only. Name the idle ones that are spared."""
+    plan, effort = panel.plan, panel.fitter.effort
+    span = plan.span(last - 1, last)
+    known = slice(max(plan.before(span.stop) - span.start, 0))
+    evidence = take(stack([links[last - 1].evidence, links[last].evidence], panel.names), known)
+    rows, final = plan[span][known], last == LAST
+    with cores_each(1):
+        idle = idle_critics(
+            panel.critics, panel.fitter.target, evidence, rows, final=final, effort=effort
+        )
+    spared = [] if final else [critic for critic in idle if may_yet_learn(critic, rows, effort)]
+    panel.critics = [critic for critic in panel.critics if critic not in idle or critic in spared]
+    return [critic.name for critic in spared]

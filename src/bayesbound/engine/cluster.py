@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 from bayesbound.critics.protocol import Critic, Effort
-from bayesbound.engine.fitting import Fitted, Fitter, Split, needs_table
+from bayesbound.engine.fitting import Chore, Fitted, Fitter, Split, needs_table
 from bayesbound.errors import ClusterError, InputError
 from bayesbound.table.features import Features
 from bayesbound.targets.protocol import Target
@@ -25,7 +25,11 @@ class ClusterFitter(Fitter):
     sent: Any  # the workers' copy of the features
 
     def fit(
-        self, splits: Sequence[Split], critics: Sequence[Critic], done: Callable[[int], None]
+        self,
+        splits: Sequence[Split],
+        critics: Sequence[Critic],
+        done: Callable[[int], None],
+        meanwhile: Chore = None,
     ) -> list[Fitted]:
         n_batches = min(len(critics), ceil(self._threads() / len(splits)))
         shared = self.sent, self.target, self.effort, needs_table(critics)
@@ -36,6 +40,8 @@ class ClusterFitter(Fitter):
             self.client.submit(_fit_batch, *shared, _Parcel(splits[at], batch), pure=False)
             for at, batch in batches
         ]
+        if meanwhile is not None:
+            meanwhile()
         spreads = tuple(critic.name for critic in critics if critic.spread)
         results: dict[int, Fitted] = {}
         for (at, batch), future in zip(batches, futures, strict=True):
@@ -45,6 +51,7 @@ class ClusterFitter(Fitter):
                 models = whole.fold.models | part.fold.models
                 whole.fold = replace(whole.fold, models=models, spreads=spreads)
             whole.evidence |= part.evidence
+            whole.choices |= part.choices
             whole.failures |= part.failures
             done(len(batch) * len(splits[at].train))
         return list(results.values())

@@ -40,17 +40,17 @@ def cores_each(cores: int) -> Iterator[None]:
                 _limits.close()
 
 
-def from_both_ends(batches: Iterator[Sequence[Callable[[], None]]], n_threads: int) -> None:
+def from_both_ends(batches: Iterator[Sequence[Callable[[], object]]], n_threads: int) -> None:
     """Run every job, drawing a batch only when the last is used up.
 
     This thread takes jobs from the end of a batch, and the others from its start. With the jobs
     that need Python's lock placed last, the threads seldom wait for one another.
     """
-    waiting: deque[Callable[[], None]] = deque()
+    waiting: deque[Callable[[], object]] = deque()
     drawing = threading.Lock()
     errors: list[BaseException] = []
 
-    def work(take: Callable[[], Callable[[], None]]) -> None:
+    def work(take: Callable[[], Callable[[], object]]) -> None:
         try:
             while not errors:
                 with drawing:

@@ -1,16 +1,17 @@
 """Fitting critics on some rows and scoring others, side by side on the cores there are."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from joblib import cpu_count
 
 from bayesbound.critics.encoding import Encoder
-from bayesbound.critics.protocol import Critic, Design, Effort, Task
+from bayesbound.critics.protocol import Choices, Critic, Design, Effort, Task
 from bayesbound.engine.cores import cores_each, from_both_ends
 from bayesbound.engine.fold import Fold
 from bayesbound.table.features import Features
@@ -20,6 +21,18 @@ from bayesbound.targets.protocol import Labelled, Target
 MOST_TRAINING_ROWS = {"quick": 100_000, "default": 300_000, "thorough": 2_000_000}
 _ROWS_AT_ONCE = 50_000
 
+Chore = Callable[[], object] | None
+
+
+@dataclass(frozen=True)
+class Orders:
+    """How the critics are to be fitted on some rows."""
+
+    seed: int
+    keep_models: bool = False
+    advice: Mapping[str, Choices] = field(default_factory=dict)  # by critic, from an earlier fit
+    resting: Collection[str] = ()  # the critics that sit this fit out
+
 
 @dataclass(frozen=True)
 class Split:
@@ -28,8 +41,7 @@ class Split:
     train: np.ndarray
     known: Labelled
     test: np.ndarray
-    seed: int
-    keep_models: bool = False
+    orders: Orders
 
 
 @dataclass
@@ -39,6 +51,7 @@ class Fitted:
     fold: Fold | None = None  # if the models were kept
     evidence: dict[str, np.ndarray] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    choices: dict[str, Choices] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,10 +62,14 @@ class Fitter:
     jobs: int
 
     def fit(
-        self, splits: Sequence[Split], critics: Sequence[Critic], done: Callable[[int], None]
+        self,
+        splits: Sequence[Split],
+        critics: Sequence[Critic],
+        done: Callable[[int], None],
+        meanwhile: Chore = None,
     ) -> list[Fitted]:
         """Fit every critic on every split, calling `done` with the rows of each finished fit."""
-        return self.fit_here(splits, critics, needs_table(critics), done)
+        return self.fit_here(splits, critics, needs_table(critics), done, meanwhile)
 
     def fit_here(
         self,
@@ -60,19 +77,34 @@ class Fitter:
         critics: Sequence[Critic],
         tabular: bool,
         done: Callable[[int], None] = lambda rows: None,
+        meanwhile: Chore = None,
     ) -> list[Fitted]:
         """A fit that shares the machine uses one core, so their number never changes a result."""
         results = [Fitted() for _ in splits]
+        chores = [] if meanwhile is None else [meanwhile]
         spreads = tuple(critic.name for critic in critics if critic.spread)
 
         def batch(at: int, chosen: Sequence[Critic]) -> list[Callable[[], None]]:
-            split, fitted = splits[at], results[at]
+            split, orders, fitted = splits[at], splits[at].orders, results[at]
             if (prepared := self._prepare(split, tabular, spreads)) is None:
                 return []
-            if split.keep_models and fitted.fold is None:
+            if orders.keep_models and fitted.fold is None:
                 fitted.fold = prepared[0]
             finished = partial(done, len(split.train))
-            return [partial(_fit_one, c, *prepared, fitted, finished) for c in chosen]
+            fold, task, test = prepared
+            return [
+                partial(
+                    _fit_one,
+                    c,
+                    fold,
+                    task.advised(orders.advice.get(c.name)),
+                    test,
+                    fitted,
+                    finished,
+                )
+                for c in chosen
+                if c.name not in orders.resting
+            ]
 
         def batches(exclusive: bool) -> Iterator[list[Callable[[], None]]]:
             chosen = [critic for critic in critics if critic.exclusive == exclusive]
@@ -81,7 +113,7 @@ class Fitter:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             with cores_each(1):
-                from_both_ends(batches(exclusive=False), self.jobs)
+                from_both_ends(chain([chores], batches(exclusive=False)), self.jobs)
             with cores_each(self.jobs) if self.jobs < cpu_count() else nullcontext():
                 from_both_ends(batches(exclusive=True), 1)
         return results
@@ -93,14 +125,14 @@ class Fitter:
         latest = slice(-MOST_TRAINING_ROWS[self.effort], None)
         known = split.known[latest]
         coded = self.target.code(known)
-        if coded is None or not (len(split.test) or split.keep_models):
+        if coded is None or not (len(split.test) or split.orders.keep_models):
             return None
         coding, labels = coded
         weights = (known.weights / known.weights.mean()).astype(np.float32)
         encoder, design = Encoder.fit(
             self.features.take(split.train[latest]), labels, weights, coding.loss, tabular
         )
-        task = Task(design, labels, weights, coding.loss, self.effort, split.seed)
+        task = Task(design, labels, weights, coding.loss, self.effort, split.orders.seed)
         test = self._encoded(encoder, split.test) if len(split.test) else None
         return Fold(coding, encoder, {}, spreads), task, test
 
@@ -131,6 +163,7 @@ def _fit_one(
 ) -> None:
     try:
         model = critic.fit(task)
+        fitted.choices[critic.name] = task.choices
         if test is not None:
             fitted.evidence[critic.name] = fold.weigh(critic.name, model, test)
         if fitted.fold is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bayesbound.engine.chain import Chain
 from bayesbound.engine.cores import cores_each
-from bayesbound.engine.fitting import MOST_TRAINING_ROWS
+from bayesbound.engine.fitting import MOST_TRAINING_ROWS, Orders
 from bayesbound.engine.fold import Ensemble
 from bayesbound.engine.panel import Job, Panel, stack, take
 from bayesbound.plans.plan import FIRST_SCORED, LAST, N_BLOCKS
@@ -37,16 +37,17 @@ def fit_folds(panel: Panel, chain: Chain | None, seeds: Sequence[int], share: fl
         tested = [
             (0, FIRST_SCORED - 1)
         ]  # every scored link learned from as many rows as a fit takes
+    # Searching afresh in each fold would cost most of the run, and choose much the same.
+    advice = {} if chain is None else chain.links[LAST].choices
     jobs = [
         Job(
             plan.outside(*pair),
             plan.block(*pair),
-            seeds[LAST if pair[0] == LAST else -pair[0] - 1],
-            True,
+            Orders(seeds[LAST if pair[0] == LAST else -pair[0] - 1], True, advice),
         )
         for pair in tested
     ]
-    fits = panel.fit(jobs, share)
+    fits = panel.fit(jobs, share, meanwhile=None if chain is None else chain.pooled)
     fits += [] if chain is None else [chain.links[b] for b in range(tested[-1][1] + 1, N_BLOCKS)]
     evidence = stack([fitted.evidence for fitted in fits], panel.names)
 
@@ -63,7 +64,7 @@ def fit_folds(panel: Panel, chain: Chain | None, seeds: Sequence[int], share: fl
         whole = workers.submit(target.fit_pool, *rows, plan[:], plan.in_order)
         parts = list(workers.map(predict, range(FIRST_SCORED if plan.in_order else N_BLOCKS)))
     if chain is not None and plan.in_order:
-        parts.append(chain.predictions[plan.measured.start - plan.edges[1] :])
+        parts.append(chain.pooled().predictions[plan.measured.start - plan.edges[1] :])
 
     pool = whole.result()
     folds = [fitted.fold for fitted in fits[: FIRST_SCORED if plan.in_order else N_BLOCKS]]

@@ -1,12 +1,12 @@
 """The critics at work on one plan: fitting them on chosen rows, and joining what they say."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayesbound.critics.protocol import Critic
-from bayesbound.engine.fitting import Fitted, Fitter, Split
+from bayesbound.engine.fitting import Chore, Fitted, Fitter, Orders, Split
 from bayesbound.plans.plan import Plan
 from bayesbound.targets.protocol import Evidence
 
@@ -17,8 +17,7 @@ class Job:
 
     teachers: np.ndarray
     tested: np.ndarray
-    seed: int
-    keep_models: bool = False
+    orders: Orders
 
 
 @dataclass
@@ -34,26 +33,31 @@ class Panel:
     def names(self) -> list[str]:
         return [critic.name for critic in self.critics]
 
-    def fit(self, jobs: Sequence[Job], share: float = 0.0) -> list[Fitted]:
+    def fit(self, jobs: Sequence[Job], share: float = 0.0, meanwhile: Chore = None) -> list[Fitted]:
         """Do the jobs, which are this share of the whole run's work.
 
         Each result has evidence from every critic on every tested row, silent where a fit failed.
+        `meanwhile` is other work that a core may do alongside.
         """
         plan = self.plan
         pairings = [plan.pairings(job.teachers, job.tested) for job in jobs]
         splits = [
-            Split(plan.rows[train], plan[train], plan.rows[test], job.seed, job.keep_models)
+            Split(plan.rows[train], plan[train], plan.rows[test], job.orders)
             for job, pairs in zip(jobs, pairings, strict=True)
             for train, test in pairs
         ]
-        work = max(1, len(self.critics) * sum(len(split.train) for split in splits))
+        work = max(
+            1, sum((len(self.critics) - len(s.orders.resting)) * len(s.train) for s in splits)
+        )
 
         def finished(rows: int) -> None:
             self.done += share * rows / work
             if self.progress is not None:
                 self.progress(min(self.done, 1.0))
 
-        parts = iter(self.fitter.fit(splits, self.critics, finished) if self.critics else ())
+        parts = iter(
+            self.fitter.fit(splits, self.critics, finished, meanwhile) if self.critics else ()
+        )
         return [
             self._joined([test for _, test in pairs], [next(parts, Fitted()) for _ in pairs])
             for pairs in pairings
@@ -68,7 +72,7 @@ class Panel:
         if len(parts) == 1:
             return parts[0]
         evidence = stack([part.evidence for part in parts], self.names)
-        return Fitted(parts[0].fold, take(evidence, np.argsort(np.concatenate(tests))))
+        return replace(parts[0], evidence=take(evidence, np.argsort(np.concatenate(tests))))
 
 
 def stack(parts: Sequence[Evidence], names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from bayesbound.targets.protocol import Evidence, Labelled, Target
 _MOST_CELLS = 100_000
 _FEWEST_ROWS = 150
 # Early on, a critic may simply not have had enough rows yet, unless there are many.
-_FEWEST_ROWS_EARLY = {"quick": 150, "default": 700, "thorough": 100_000}
+_FEWEST_ROWS_EARLY = {"quick": 150, "default": 300, "thorough": 100_000}
 _FEWEST_ROWS_LATE_LEARNERS = {"quick": 150, "default": 3_000, "thorough": 100_000}
 # A critic with this much of the weight stays even if others can replace it, in case they slip.
 _PILLAR = 0.25
@@ -17,7 +17,7 @@ _PILLAR = 0.25
 _WORTH = {"quick": 0.002, "default": 0.0005, "thorough": 0.0}
 
 
-def useful_critics(
+def idle_critics(
     critics: Sequence[Critic],
     target: Target,
     evidence: Evidence,
@@ -26,12 +26,10 @@ def useful_critics(
     final: bool,
     effort: str,
 ) -> list[Critic]:
-    """Try the pool without each critic in turn, dearest first, and keep those that it misses."""
-    n_rows = rows.weights.sum()
-    too_soon = not final and n_rows < _FEWEST_ROWS_LATE_LEARNERS[effort]
-    doubted = [c for c in critics if not (c.cheap or c.spread or (too_soon and c.late_learner))]
-    if not doubted or n_rows < (_FEWEST_ROWS if final else _FEWEST_ROWS_EARLY[effort]):
-        return list(critics)
+    """Try the pool without each critic in turn, dearest first. Return those it never misses."""
+    doubted = [c for c in critics if not (c.cheap or c.spread)]
+    if not doubted or rows.weights.sum() < _FEWEST_ROWS:
+        return []
     latest = slice(-max(_MOST_CELLS // target.loss.n_outputs, 3_000), None)
     evidence, rows = take(evidence, latest), rows[latest]
 
@@ -50,4 +48,10 @@ def useful_critics(
             without = trial(others)[0] if weight else current
             if without <= current + worth:
                 evidence, current = others, without
-    return [critic for critic in critics if critic.name in evidence]
+    return [critic for critic in doubted if critic.name not in evidence]
+
+
+def may_yet_learn(critic: Critic, rows: Labelled, effort: str) -> bool:
+    """Tell whether a critic that was idle on these early rows may only have had too few."""
+    fewest = _FEWEST_ROWS_LATE_LEARNERS if critic.late_learner else _FEWEST_ROWS_EARLY
+    return bool(rows.weights.sum() < fewest[effort])

@@ -9,11 +9,12 @@ import numpy as np
 
 from bayesbound.critics.panel import choose_critics
 from bayesbound.critics.protocol import Critic
+from bayesbound.critics.warming import share_compiling
 from bayesbound.embedding import embedded
 from bayesbound.engine.chain import fit_chain
 from bayesbound.engine.cluster import on_cluster
 from bayesbound.engine.cores import cores_each
-from bayesbound.engine.fitting import Fitter
+from bayesbound.engine.fitting import Fitter, Orders
 from bayesbound.engine.fold import Ensemble
 from bayesbound.engine.folds import fit_folds
 from bayesbound.engine.panel import Job, Panel
@@ -101,7 +102,7 @@ class Run:
     def predict_rows(self, teachers: np.ndarray, tested: np.ndarray) -> Predictions:
         """Refit the weighty critics on some rows of the plan, and pool them as before on others."""
         panel = Panel(_fitter(self.dataset, self.settings), self.plan, self.members)
-        (fitted,) = panel.fit([Job(teachers, tested, self.settings.seed)])
+        (fitted,) = panel.fit([Job(teachers, tested, Orders(self.settings.seed))])
         return self.ensemble.pool.predict(fitted.evidence, len(tested))
 
     @classmethod
@@ -113,6 +114,7 @@ class Run:
         chosen: Sequence[Critic] | None = None,
     ) -> "Run":
         critics = panel_for(dataset, plan, settings) if chosen is None else chosen
+        share_compiling([critic.name for critic in critics], settings.cores)
         local, address = _fitter(dataset, settings), settings.scheduler
         with nullcontext(local) if address is None else on_cluster(address, local) as fitter:
             panel = Panel(fitter, plan, critics, settings.progress)
@@ -121,14 +123,15 @@ class Run:
         weights = crossed.ensemble.pool.weights
         on_local = sum(weights.get(critic.name, 0) for critic in critics if critic.local)
         media, mostly_media = _media(dataset)
+        pooled = chain.pooled()
         record = Record(
             target=local.target,
             plan=plan,
             confidence=float(settings.confidence),
-            chain=chain.predictions,
+            chain=pooled.predictions,
             crossed=crossed.predictions,
-            half=chain.half,
-            quarter=chain.quarter,
+            half=pooled.half,
+            quarter=pooled.quarter,
             local_share=on_local / (sum(weights.values()) or 1.0),
             unlearned_share=unlearned_share(dataset.features, plan.rows[:_MOST_ROWS]),
             raw_media=None if dataset.embedded else media,

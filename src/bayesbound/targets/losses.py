@@ -63,7 +63,8 @@ class SquaredLoss:
     n_outputs: ClassVar[int] = 1
 
     def start(self, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.array([np.average(labels, weights=weights)], dtype=np.float32)
+        mean = labels.mean() if weights is None else (labels * weights).sum() / weights.sum()
+        return np.array([mean], dtype=np.float32)
 
     def responses(self, labels: np.ndarray) -> np.ndarray:
         return labels[:, None].astype(np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesbound.targets.losses import SquaredLoss
 from bayesbound.targets.protocol import WEIGHT_PRICE, WEIGHT_RIDGE, Evidence, Labelled, Predictions
+from bayesbound.targets.weighing import least_quadratic
 
 # A prediction's first column is the mean. Its quantiles follow, each standing for an equal share.
 LEVELS = (np.arange(15) + 0.5) / 15
@@ -154,14 +155,13 @@ def _sum(
     total = np.zeros(n_rows)
     for name, weight in weights.items():
         if weight and name in evidence:
-            total += weight * np.nan_to_num(evidence[name][:, column] - centre)
+            said = evidence[name][:, column]
+            np.add(total, weight * (said - centre), out=total, where=~np.isnan(said))
     return total
 
 
 def _weights(evidence: Evidence, column: int, centre: float, rows: Labelled) -> dict[str, float]:
     """Regress centred labels on one column of the evidence, with non-negative weights."""
-    from scipy.optimize import nnls  # a saved model predicts without it
-
     names = [name for name, said in evidence.items() if np.isfinite(said[:, column]).any()]
     if not names:
         return {}
@@ -172,9 +172,8 @@ def _weights(evidence: Evidence, column: int, centre: float, rows: Labelled) -> 
     inputs, labels = inputs / noise, rows.labels / noise
     gram = (inputs.T * rows.weights) @ inputs
     gram[np.diag_indices_from(gram)] = gram.diagonal() * (1 + 1e-10) + WEIGHT_RIDGE
-    root = np.linalg.cholesky(gram)
     moments = inputs.T @ (rows.weights * labels) - WEIGHT_PRICE
-    weights = nnls(root.T, np.linalg.solve(root, moments), maxiter=100 * len(names))[0]
+    weights = least_quadratic(gram, moments)
     return dict(zip(names, weights.tolist(), strict=True))
 
 
@@ -210,7 +209,7 @@ def _quantile_loss(quantiles: np.ndarray, rows: Labelled) -> float:
 
 def _root_mean_square(values: np.ndarray, weights: np.ndarray) -> float:
     largest = max(float(np.abs(values).max()), 1e-150)  # so that no square overflows
-    return largest * max(float(np.average((values / largest) ** 2, weights=weights)), 1e-30) ** 0.5
+    return largest * max(float((values / largest) ** 2 @ weights / weights.sum()), 1e-30) ** 0.5
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesbound.critics.compiling import compiled
+from bayesbound.critics.compiling import compiled, inner
+from bayesbound.critics.lanes import LANES, element, load, store, widened
 from bayesbound.critics.protocol import Design
 
-COLUMN, LOW, HIGH, CHILD, LEAF = range(5)  # the fields of a node
-ABREAST = 32
+_FIELDS = 5
+COLUMN, LOW, HIGH, CHILD, LEAF = range(_FIELDS)  # the fields of a node
+_ROWS_IN_CACHE = 1_536  # these meet every tree in turn
 
 
 @dataclass(frozen=True)
@@ -38,42 +40,52 @@ class Trees:
     def scores(self, design: Design) -> np.ndarray:
         if self.nodes[:, COLUMN].max() >= design.bins.shape[1]:
             raise ValueError("The trees were fitted on more columns than these.")
-        scores = np.zeros((len(design), self.values.shape[1]), dtype=np.float32)
-        bins, places = np.ascontiguousarray(design.bins), np.empty(ABREAST, np.uint32)
-        add_trees(self.nodes, self.roots, self.values, bins, scores, places)
-        return scores
+        values = widened(self.values)
+        scores = np.zeros((len(design), values.shape[1]), dtype=np.float32)
+        _add_trees(self.nodes, self.roots, values, np.ascontiguousarray(design.bins), scores)
+        return scores[:, : self.values.shape[1]]
 
 
 @compiled
-def add_trees(
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    values: np.ndarray,
-    bins: np.ndarray,
-    scores: np.ndarray,
-    places: np.ndarray,
+def _add_trees(
+    nodes: np.ndarray, roots: np.ndarray, values: np.ndarray, bins: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Add the trees to `scores`. As many rows as `places` descend abreast, to overlap waits."""
-    stretch = 64 * len(places)  # these rows meet every tree while they are in the cache
-    for start in range(0, len(bins), stretch):
+    for start in range(0, len(bins), _ROWS_IN_CACHE):
+        end = start + _ROWS_IN_CACHE
         for tree in range(len(roots)):
-            for first in range(start, min(start + stretch, len(bins)), len(places)):
-                count = min(len(places), len(bins) - first)
-                for i in range(count):
-                    places[i] = roots[tree]
-                moved = True
-                while moved:
-                    moved = False
-                    for i in range(count):
-                        at = places[i]
-                        bin_ = bins[np.uint64(first + i), np.uint32(nodes[at, COLUMN])]
-                        inside = (nodes[at, LOW] <= bin_) & (bin_ <= nodes[at, HIGH])
-                        places[i] = nodes[at, CHILD] + inside
-                        moved |= places[i] != at
-                for i in range(count):
-                    leaf = np.uint32(nodes[places[i], LEAF])
-                    for k in range(scores.shape[1]):
-                        scores[np.uint64(first + i), k] += values[leaf, k]
+            add_tree(nodes, np.uint32(roots[tree]), values, bins[start:end], scores[start:end])
+
+
+@inner
+def _next(nodes: np.ndarray, at: np.uint32, row: np.ndarray) -> np.uint32:
+    first = _FIELDS * at
+    bin_ = row[np.uint32(element(nodes, first + COLUMN))]
+    inside = (element(nodes, first + LOW) <= bin_) & (bin_ <= element(nodes, first + HIGH))
+    return np.uint32(element(nodes, first + CHILD) + inside)
+
+
+@inner
+def add_tree(
+    nodes: np.ndarray, root: np.uint32, values: np.ndarray, bins: np.ndarray, scores: np.ndarray
+) -> None:
+    """Add one tree to `scores`, which fill whole lanes. Rows descend abreast, to overlap waits."""
+    last, width = len(bins) - 1, values.shape[1]
+    for first in range(0, len(bins), 6):
+        a = b = c = d = e = f = root
+        row_a, row_b = bins[first], bins[first + (first < last)]
+        row_c, row_d = bins[first + 2 * (first + 1 < last)], bins[first + 3 * (first + 2 < last)]
+        row_e, row_f = bins[first + 4 * (first + 3 < last)], bins[first + 5 * (first + 4 < last)]
+        depths, before = np.int64(0), np.int64(-1)
+        while depths > before:  # a child comes after its parent, so any move raises the sum
+            a, b, c = _next(nodes, a, row_a), _next(nodes, b, row_b), _next(nodes, c, row_c)
+            d, e, f = _next(nodes, d, row_d), _next(nodes, e, row_e), _next(nodes, f, row_f)
+            depths, before = np.int64(a + b + c + d + e + f), depths
+        row = first
+        for leaf in (a, b, c, d, e, f):
+            for k in range(0, width if row <= last else 0, LANES):
+                at = row * width + k
+                store(scores, at, load(scores, at) + load(values, nodes[leaf, LEAF] * width + k))
+            row += 1
 
 
 def cell_keys(bins: np.ndarray) -> np.ndarray:

@@ -1,0 +1,21 @@
+import sys
+
+from bayesbound.critics import warming
+from bayesbound.critics.compiling import awaits_caching
+from bayesbound.critics.descent import take_steps
+
+
+def test_no_second_process_starts_once_the_loops_are_cached(monkeypatch):
+    warming._exercise(["network"])
+    assert not awaits_caching(take_steps)
+    monkeypatch.delattr(warming.subprocess, "Popen")
+    warming._share_once.__wrapped__()
+
+
+def test_a_frozen_program_is_never_started_again(monkeypatch):
+    started = []
+    monkeypatch.setattr(warming, "awaits_caching", lambda function: True)
+    monkeypatch.setattr(warming.subprocess, "Popen", lambda *a, **k: started.append(a))
+    monkeypatch.setattr(sys, "executable", "/opt/report-maker")
+    warming._share_once.__wrapped__()
+    assert not started
