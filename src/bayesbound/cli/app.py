@@ -15,7 +15,7 @@ from bayesbound.cli.exact import exact
 from bayesbound.cli.gan import gan
 from bayesbound.cli.groups import register
 from bayesbound.cli.predict import predict
-from bayesbound.cli.process import orderly_termination, tolerant_streams
+from bayesbound.cli.process import orderly_termination, seldom_collecting, tolerant_streams
 from bayesbound.cli.reproduce import reproduce
 from bayesbound.cli.show import show
 from bayesbound.cli.terminal import tell
@@ -64,7 +64,7 @@ app.command()(votes)
 
 def main() -> None:
     """Run a command. Bad input exits 2 and a lost cluster 4, each with one sentence."""
-    with orderly_termination(), tolerant_streams():
+    with orderly_termination(), tolerant_streams(), seldom_collecting():
         _run()
 
 

@@ -1,5 +1,7 @@
 """The command as a process: standard streams that may close, and signals that end it."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -68,6 +70,18 @@ def tolerant_streams() -> Iterator[None]:
     finally:
         err.flush()
         sys.stdout, sys.stderr = before
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Imports make many objects that never die. Searching them for garbage slows a short run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Which columns our model leans on, found by scrambling them, without a refit."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,14 +58,18 @@ def reliances(run: Run, metric: Metric, most: int) -> tuple[Reliance, ...]:
     constant = loss(np.tile(shares @ full, (len(full), 1)))
     if constant - best <= 1e-3 * (constant - metric.least):
         return ()
-    found = []
-    for name in names:
+
+    def measured(name: str) -> Reliance:
         block, place = places[name]
         scrambled = getattr(repeated, block).copy()
         scrambled[:, place] = getattr(strangers, block)[:, place]
         blind = believed(replace(repeated, **{block: scrambled})).reshape(_DRAWS, *full.shape)
         share = (loss(blind.mean(axis=0)) - best) / (constant - best)
-        found.append(Reliance(name, float(np.clip(share, 0, 1))))
+        return Reliance(name, float(np.clip(share, 0, 1)))
+
+    alone = any(critic.exclusive for critic in run.members)
+    with ThreadPoolExecutor(1 if alone else run.settings.cores) as workers:
+        found = list(workers.map(measured, names))
     return tuple(sorted(found, key=lambda reliance: -reliance.share))
 
 

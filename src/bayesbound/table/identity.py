@@ -26,6 +26,12 @@ def ranks(values: np.ndarray) -> np.ndarray:
     if values.dtype == object:
         codes = codes_of(values.tolist(), levels_of(values)).astype(np.int64)
         return codes - codes.min(initial=0)
+    if (
+        values.dtype == np.int64
+        and len(values)
+        and 0 <= values.min() <= values.max() < 4 * len(values)
+    ):
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]  # counting is quicker than sorting
     return np.unique(values, return_inverse=True)[1]
 
 
@@ -36,8 +42,8 @@ def row_ranks(keys: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     array([2, 1, 0, 2])
     """
     order = np.zeros(n_rows, dtype=np.int64)
-    for key in keys:
-        order = ranks(order * n_rows + ranks(key))
+    for codes in map(ranks, keys):
+        order = ranks(order * (codes.max(initial=0) + 1) + codes)
         if order.max(initial=0) == n_rows - 1:
             break
     return order

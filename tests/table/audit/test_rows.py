@@ -10,6 +10,7 @@ import traps
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
+from scipy.spatial import KDTree
 
 import bayesbound as bb
 from bayesbound.table.dataset import build_dataset
@@ -70,6 +71,18 @@ def test_a_pasted_table_keeps_its_subjects(rng):
     subject = np.tile(np.arange(50).repeat(6), 2)
     table = {"x": np.tile(rng.normal(size=300), 2), "patient": subject}
     assert np.bincount(build_dataset(table, subject % 2).units).tolist() == [12] * 50
+
+
+def test_invented_rows_are_found_in_a_class_too_big_to_search_whole(rng):
+    X, y = rng.normal(size=(4_000, 5)), 1 * (np.arange(4_000) < 600)
+    pick = rng.integers(600, size=2_000)
+    partner = KDTree(X[:600]).query(X[pick], 6)[1][np.arange(2_000), rng.integers(1, 6, 2_000)]
+    made = X[pick] + rng.random((2_000, 1)) * (X[partner] - X[pick])
+    order = rng.permutation(6_000)
+    dataset = build_dataset(np.r_[X, made][order], np.r_[y, np.ones(2_000, int)][order])
+    kept = order[dataset.rows]
+    assert (kept < 4_000).sum() > 3_950
+    assert (kept >= 4_000).sum() < 100
 
 
 def test_near_copies_are_linked_in_a_table_too_big_to_search_whole(rng):

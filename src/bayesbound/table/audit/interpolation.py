@@ -12,6 +12,7 @@ from bayesbound.wording import counted
 # looser ones allow for rounded values; the tighter, for few columns, where much lies on a line.
 _DETOURS = (1e-3, 1e-6, 1e-9)
 _PROBES, _SEARCHED = 150, 2_048
+_GLANCED = 32  # points in each region
 _MOST_COLUMNS = 32
 _MOST_PASSES = 12
 _FEWEST_ROWS = 40
@@ -27,7 +28,7 @@ def check_interpolation(space: Space, rows: np.ndarray, labels: np.ndarray) -> G
     chosen = (fractional if len(fractional) > 2 else np.arange(glance.shape[1]))[:_MOST_COLUMNS]
     if len(chosen) < 2:
         return None
-    points, rng = standardised(space.numbers(rows)[:, chosen]), np.random.default_rng(0)
+    points, rng = standardised(space.numbers(rows).take(chosen, axis=1)), np.random.default_rng(0)
     searches = 1 if len(rows) <= _SEARCHED else 3
     found = [_probe(points, labels, rng) for _ in range(searches)]
     own, detours, agrees, control_agrees = map(np.concatenate, zip(*found, strict=True))
@@ -49,9 +50,13 @@ def check_interpolation(space: Space, rows: np.ndarray, labels: np.ndarray) -> G
     invented = np.zeros(len(rows), dtype=bool)
     for label in np.flatnonzero(rates > 0.1):
         members = np.flatnonzero(labels == label)
-        between = _between_others(points[members], detour, rng)
         # Shuffling each column keeps its grid and breaks every line that was drawn.
-        by_chance = _between_others(rng.permuted(points[members], axis=0), detour, rng)
+        both = points[members], rng.permuted(points[members], axis=0)
+        if len(members) > _SEARCHED:  # a glance can spare two long searches
+            real, shuffled = (_on_lines(each, detour, rng, _GLANCED).sum() for each in both)
+            if real <= _BEYOND_CHANCE / 2 * shuffled:
+                continue
+        between, by_chance = (_between_others(each, detour, rng) for each in both)
         is_a_line = np.count_nonzero(~between) < 4
         if between.sum() > _BEYOND_CHANCE * by_chance.sum() and not is_a_line:
             invented[members] = between
@@ -106,15 +111,23 @@ def _straightest(
     return least, ends
 
 
+def _on_lines(
+    points: np.ndarray, detour: float, rng: np.random.Generator, most: int | None = None
+) -> np.ndarray:
+    """Mark the points that lie between two others of their region. Try `most` in each region."""
+    between = np.zeros(len(points), dtype=bool)
+    for part in regions(points, _SEARCHED // 2, rng):
+        region, probes = points[part], rng.permutation(len(part))[:most]
+        starts = nearest(squared_distances(region, probes), min(20, len(part) - 1))[0]
+        between[part[probes]] = _straightest(region, probes, starts)[0] < detour
+    return between
+
+
 def _between_others(points: np.ndarray, detour: float, rng: np.random.Generator) -> np.ndarray:
     """Mark the points on a line between two others. Each pass leaves fewer to hide the ends."""
     left = np.arange(len(points))
     for _ in range(_MOST_PASSES):
-        between = np.zeros(len(left), dtype=bool)
-        for part in regions(points[left], _SEARCHED // 2, rng):
-            region, probes = points[left[part]], np.arange(len(part))
-            starts = nearest(squared_distances(region, probes), min(20, len(part) - 1))[0]
-            between[part] = _straightest(region, probes, starts)[0] < detour
+        between = _on_lines(points[left], detour, rng)
         left = left[~between]
         if between.mean() < 0.002 or len(left) < 3:
             break

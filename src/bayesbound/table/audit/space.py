@@ -13,6 +13,7 @@ _AXES_PER_CATEGORY = 12
 _TEXT_WEIGHT = 3.0  # a row's words count as much as nine columns
 _LONGEST_SIDE = 32
 _CELLS_AT_ONCE = 4_000_000
+_CELLS_IN_CACHE = 50_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,10 @@ class Space:
     schema: Schema | None
 
     def numbers(self, rows: np.ndarray, without: Collection[str] = ()) -> np.ndarray:
-        return self.features.numbers[np.ix_(rows, self._places("numbers", without))]
+        numbers, places = self.features.numbers, self._places("numbers", without)
+        if len(places) == numbers.shape[1]:
+            return numbers.take(rows, axis=0)
+        return numbers[np.ix_(rows, places)]
 
     def categories(self, rows: np.ndarray, without: Collection[str] = ()) -> np.ndarray:
         return self.features.categories[np.ix_(rows, self._places("categories", without))]
@@ -75,16 +79,24 @@ def table_points(numbers: np.ndarray, categories: np.ndarray) -> np.ndarray:
 def standardised(numbers: np.ndarray) -> np.ndarray:
     """Return float32 columns of mean 0 and spread 1, or of zeros. Missing cells get the mean."""
     scaled = np.empty(numbers.shape, dtype=np.float32)
-    step = max(1, _CELLS_AT_ONCE // max(len(numbers), 1))
-    for at in range(0, numbers.shape[1], step):
-        block = numbers[:, at : at + step].astype(np.float64)
-        missing = np.isnan(block)
-        block[missing] = 0
-        block /= np.maximum(np.abs(block).max(axis=0), np.finfo(float).tiny)
-        block -= block.sum(axis=0) / np.maximum(len(block) - missing.sum(axis=0), 1)
-        block[missing] = 0
-        scaled[:, at : at + step] = block / np.maximum(block.std(axis=0), 1e-14)
+    step = max(1, _CELLS_IN_CACHE // max(numbers.shape[1], 1))
+    parts = [slice(at, at + step) for at in range(0, len(numbers), step)]
+    # Dividing by each column's largest size first keeps squares from overflowing.
+    ends = [end.reduce(numbers, axis=0, initial=0) for end in (np.fmax, np.fmin)]
+    sizes = np.maximum(np.abs(ends, dtype=np.float64).max(axis=0), np.finfo(float).tiny)
+    counts = np.maximum(len(numbers) - np.isnan(numbers).sum(axis=0), 1)
+    means = sum(_or_zero(numbers[part] / sizes).sum(axis=0) for part in parts) / counts
+    squares = np.zeros(len(sizes))
+    for part in parts:
+        scaled[part] = gaps = _or_zero(numbers[part] / sizes - means)
+        squares += np.einsum("ij,ij->j", gaps, gaps)
+    scaled /= np.maximum(np.sqrt(squares / max(len(numbers), 1)), 1e-14).astype(np.float32)
     return scaled
+
+
+def _or_zero(values: np.ndarray) -> np.ndarray:
+    values[np.isnan(values)] = 0
+    return values
 
 
 def squared_distances(points: np.ndarray, probes: np.ndarray) -> np.ndarray:

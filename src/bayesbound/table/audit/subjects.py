@@ -131,9 +131,11 @@ def _weigh(
 
 def _gaps(column: Column, pairs: list[np.ndarray]) -> list[float]:
     """Return a column's mean difference across each list of pairs, in ranks."""
-    places = ranks(column.values[np.hstack(pairs).ravel()]).reshape(2, -1)
-    gaps = np.abs(places[0] - places[1])
-    gaps = gaps if column.kind in ("number", "date") else gaps > 0
+    cells = column.values[np.hstack(pairs)]
+    if column.kind in ("number", "date"):
+        gaps = np.abs(np.subtract(*ranks(cells.ravel()).reshape(2, -1)))
+    else:
+        gaps = cells[0] != cells[1]
     return [part.mean() for part in np.split(gaps, np.cumsum([p.shape[1] for p in pairs[:-1]]))]
 
 
