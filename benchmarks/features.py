@@ -1,6 +1,8 @@
 """Seconds for each feature, through Python (once warm) and through the command (start-up included).
 
-python benchmarks/features.py
+    python benchmarks/features.py --data DIR
+
+The tables are from the test half: `labsup` for classes and `nycflights` for numbers.
 """
 
 import tempfile
@@ -8,45 +10,57 @@ import time
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from common import print_table, run_command
+import pandas as pd
+from common import data_parser, print_table, run_command
+from tasks import real_tasks
 
 import bayesbound as bb
 
 
-def jobs(folder: Path, n_rows: int) -> dict:
+def jobs(data: Path, folder: Path, n_rows: int) -> dict:
     """Map each feature to a Python call and the command that does the same."""
-    rng = np.random.default_rng(0)
-    X, y = bb.problems.get("waveform").sample(n_rows)
-    half = n_rows // 2
+    tasks = {task.name: task for task in real_tasks(data, "test")}
+    X, y = (part[:n_rows] for part in tasks["labsup:morekids"].load())
+    flights, minutes = (part[:n_rows] for part in tasks["nycflights:air_time"].load())
+    rng, half = np.random.default_rng(0), n_rows // 2
     shares = rng.dirichlet(np.ones(10), size=20 * n_rows)
     counts = rng.multinomial(10, shares[:n_rows])
-    names = [f"c{k}" for k in range(10)]
     tables = {
-        "data": pl.DataFrame(X).with_columns(y=y),
-        "a": pl.DataFrame(X[:half]),
-        "b": pl.DataFrame(X[half:]),
-        "shares": pl.DataFrame(shares, schema=names),
-        "counts": pl.DataFrame(counts, schema=names),
+        "classes": X.assign(y=y),
+        "numbers": flights.assign(y=minutes),
+        "a": X[:half],
+        "b": X[half:],
+        "shares": pd.DataFrame(shares).add_prefix("c").round(6),
+        "counts": pd.DataFrame(counts).add_prefix("c"),
     }
-    data, a, b, shares_file, counts_file = (folder / f"{name}.csv" for name in tables)
+    classes, numbers, a, b, shares_file, counts_file = (folder / f"{name}.csv" for name in tables)
     for name, table in tables.items():
-        table.write_csv(folder / f"{name}.csv", float_precision=6)
-    estimate, out = ("estimate", data, "--target", "y"), ("--out", folder / "out.csv")
+        table.to_csv(folder / f"{name}.csv", index=False)
+    result, model, stored = bb.estimate(X, y), folder / "model", folder / "result"
+    result.model.save(model)
+    result.save(stored)
+    estimate, out = ("estimate", classes, "--target", "y"), ("--out", folder / "out.csv")
     return {
         "`estimate`": (lambda: bb.estimate(X, y), estimate),
-        "`estimate`, quick": (
-            lambda: bb.estimate(X, y, effort="quick"),
-            (*estimate, "--effort", "quick"),
+        "by AUC": (lambda: bb.estimate(X, y, metric="auc"), (*estimate, "--metric", "auc")),
+        "quick": (lambda: bb.estimate(X, y, effort="quick"), (*estimate, "--effort", "quick")),
+        "of numbers": (
+            lambda: bb.estimate(flights, minutes),
+            ("estimate", numbers, "--target", "y"),
         ),
-        "`estimate`, quick, with a report": (
-            lambda: bb.estimate(X, y, effort="quick").to_html(),
-            (*estimate, "--effort", "quick", "--html", folder / "report.html"),
+        "a stored result's report": (
+            lambda: bb.load_result(stored).to_html(),
+            ("show", stored, "--html", folder / "report.html"),
         ),
+        "`predict`, half the rows": (
+            lambda: bb.load_model(model).predict(X[half:]),
+            ("predict", model, b, *out),
+        ),
+        "`columns`": (lambda: bb.column_values(X, y), ("columns", *estimate[1:])),
         "`compare`": (lambda: bb.compare(X[:half], X[half:]), ("compare", a, b)),
         "`classify`": (
             lambda: bb.BayesClassifier().fit(X, y).predict(X[half:]),
-            ("classify", data, b, "--target", "y", *out),
+            ("classify", classes, b, "--target", "y", *out),
         ),
         "`knn`": (lambda: bb.classical.knn(X, y), (*estimate, "--method", "knn")),
         "`mst`": (lambda: bb.classical.mst(X, y), (*estimate, "--method", "mst")),
@@ -66,12 +80,13 @@ def seconds(call) -> float:
 
 
 if __name__ == "__main__":
+    data = data_parser(__doc__).parse_args().data
     rows: dict[str, dict] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for call, _ in jobs(Path(folder), 200).values():
+        for call, _ in jobs(data, Path(folder), 200).values():
             call()
         for n_rows in (1_000, 20_000):
-            for name, (call, command) in jobs(Path(folder), n_rows).items():
+            for name, (call, command) in jobs(data, Path(folder), n_rows).items():
                 row = rows.setdefault(name, {"feature": name})
                 row[f"Python, {n_rows:,} rows"] = seconds(call)
                 row[f"command, {n_rows:,} rows"] = run_command(*command)[1]

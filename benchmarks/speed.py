@@ -5,6 +5,7 @@
 Run it while nothing else does. The baseline gets every core, in whichever way is fastest here.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -16,9 +17,10 @@ from pathlib import Path
 import numpy as np
 import peers
 from common import data_parser, print_table
+from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.model_selection import cross_val_predict
-from tasks import real_tasks
+from tasks import RealTask, real_tasks
 
 import bayesbound as bb
 
@@ -43,10 +45,9 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def tasks(data: Path) -> Iterator[dict]:
+def tasks(listed: list[RealTask]) -> Iterator[dict]:
     """Give the tasks the three sizes in turn, or all their rows if they have fewer."""
-    chosen = real_tasks(data, "test")[::2]
-    X, y = chosen[0].load()
+    X, y = next(task for task in listed if task.kind == "classes" and task.n_rows > 5_000).load()
     ways = [way for way in peers.WAYS if way != peers.ONE_THREAD]
     trials = {
         way: [
@@ -55,7 +56,7 @@ def tasks(data: Path) -> Iterator[dict]:
         for way in ways
     }
     way, ratios = min(ways, key=lambda way: trials[way][1]), []
-    for turn, task in enumerate(chosen):
+    for turn, task in enumerate(listed):
         X, y = (part[: _SIZES[turn % 3]] for part in task.load())
         models, seconds = timed(peers.cross_validated, X, y, task.kind, way=way)
         theirs = peers.least_losses(models, y).mean() ** (1 if task.kind == "classes" else 0.5)
@@ -72,8 +73,9 @@ def tasks(data: Path) -> Iterator[dict]:
     )
 
 
-def command(data: Path) -> Iterator[dict]:
-    X, y = next(task for task in real_tasks(data, "test") if task.table == "yrbss").load()
+def command(listed: list[RealTask]) -> Iterator[dict]:
+    X, y = next(task for task in listed if task.table in ("yrbss", "nassCDS")).load()
+    compileall.compile_dir(Path(bb.__file__).parent, quiet=1)  # as pip does when it installs
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         X[:1_000].assign(y=y[:1_000]).to_csv(path, index=False)
@@ -89,22 +91,36 @@ def command(data: Path) -> Iterator[dict]:
     yield {"first run": first, "later runs": min(later), "a script by hand": by_hand}
 
 
-def cores(data: Path) -> Iterator[dict]:
-    for task in [task for task in real_tasks(data, "test") if task.n_rows > 10_000][2::7]:
+def seconds_on(jobs: int, X, y, kind: str) -> float:
+    return timed(bb.estimate, X, y, task=kind, jobs=jobs)[1]
+
+
+def cores(listed: list[RealTask]) -> Iterator[dict]:
+    for task in [task for task in listed if task.n_rows > 10_000][2::7]:
         X, y = (part[:10_000] for part in task.load())
-        one, two = (timed(bb.estimate, X, y, task=task.kind, jobs=jobs)[1] for jobs in (1, 2))
-        # Amdahl's law.
-        yield {"task": task.name, "one core": one, "two": two, "serial share": 2 * two / one - 1}
+        one, two = (min(seconds_on(jobs, X, y, task.kind) for _ in range(2)) for jobs in (1, 2))
+        # Two whole runs at once share nothing but the machine, so nothing can scale better.
+        rounds = [
+            Parallel(2)(delayed(seconds_on)(1, X, y, task.kind) for _ in range(2)) for _ in range(3)
+        ]
+        yield {
+            "task": task.name,
+            "one core": one,
+            "two": two,
+            "times as fast": one / two,
+            "serial share": 2 * two / one - 1,  # Amdahl's law
+            "two separate runs": 2 * one / min(map(np.mean, rounds)),
+        }
 
 
-def limit(data: Path) -> Iterator[dict]:
-    X, y = max(real_tasks(data, "test"), key=lambda task: task.n_rows).load()
+def limit(listed: list[RealTask]) -> Iterator[dict]:
+    X, y = max(listed, key=lambda task: task.n_rows).load()
     for seconds in (5, 15):
         result, taken = timed(bb.estimate, X, y, time_limit=seconds)
         yield {"time limit": seconds, "taken": taken, "rows used": f"{result.n_rows:,}"}
 
 
-def million(data: Path) -> Iterator[dict]:
+def million(listed: list[RealTask]) -> Iterator[dict]:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1_000_000, 50))
     score = 1.5 * np.tanh(X[:, :20] @ rng.normal(size=(20, 16)) / 3) @ rng.normal(size=16)
@@ -122,8 +138,9 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (tasks, command, cores, limit, million)}
     parser = data_parser(__doc__)
     parser.add_argument("parts", nargs="+", choices=list(parts))
+    parser.add_argument("--half", choices=["tune", "test"], default="test")
     options = parser.parse_args()
     for name in ("mixed-table", "prices"):  # imports and compiles
         bb.estimate(*bb.problems.get(name).sample(300))
     for name in options.parts:
-        print_table(name, parts[name](options.data))
+        print_table(name, parts[name](real_tasks(options.data, options.half)))
