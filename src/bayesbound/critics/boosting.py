@@ -153,7 +153,8 @@ class _Grower:
         if settings.screened:
             telling = np.isin(columns, telling_columns(task, 256))
             columns = columns[telling | (columns >= design.n_numbers)]
-        sizes, unordered = design.bins.max(axis=0)[columns] + np.int32(1), design.unordered[columns]
+        sizes = design.bins.max(axis=0)[columns].astype(np.int32) + 1
+        unordered = design.unordered[columns]
         most = min(max(settings.cells, min(len(task) // 250, 64)), max(32, len(task) // 4))
         shifts = np.where(unordered, 0, np.ceil(np.log2(sizes / most)).clip(0).astype(np.int32))
         cells = ((sizes - 2 + (1 << shifts)) >> shifts) + 1

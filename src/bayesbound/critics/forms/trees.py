@@ -28,7 +28,7 @@ class Trees:
     def __post_init__(self) -> None:
         # Compiled code follows these indices unchecked, and they may come from a file.
         _, low, high, child, leaf = self.nodes.T
-        ends = np.where(low > high, child, child + np.int64(1))
+        ends = np.where(low > high, child, child.astype(np.int64) + 1)
         if (
             min(self.nodes.min(), self.roots.min()) < 0
             or max(ends.max(), self.roots.max()) >= len(self.nodes)
