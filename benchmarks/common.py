@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 TARGETS = {
     "adult-train.csv": "last",
     "bank-additional-full.csv": "y",
@@ -54,5 +55,4 @@ def run_command(*arguments) -> tuple[str, float, float]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(command)} failed")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return output, time.perf_counter() - start, usage.ru_maxrss * unit / 1e9
+    return output, time.perf_counter() - start, usage.ru_maxrss * RSS_UNIT / 1e9

@@ -1,4 +1,4 @@
-"""Wall-clock time beside doing it by hand, on the test half of the real tasks.
+"""Wall-clock time beside doing it by hand, on one half of the real tasks.
 
     python benchmarks/speed.py --data DIR tasks command cores limit million
 
@@ -7,16 +7,18 @@ Run it while nothing else does. The baseline gets every core, in whichever way i
 
 import compileall
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import peers
-from common import data_parser, print_table
+from common import RSS_UNIT, data_parser, print_table
 from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.model_selection import cross_val_predict
@@ -120,18 +122,22 @@ def limit(listed: list[RealTask]) -> Iterator[dict]:
         yield {"time limit": seconds, "taken": taken, "rows used": f"{result.n_rows:,}"}
 
 
-def million(listed: list[RealTask]) -> Iterator[dict]:
+def million_rows(kind: str) -> dict:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1_000_000, 50))
     score = 1.5 * np.tanh(X[:, :20] @ rng.normal(size=(20, 16)) / 3) @ rng.normal(size=16)
-    targets = {
-        "classes": (1 * (score + rng.logistic(size=len(X)) > 0), LGBMClassifier),
-        "numbers": (rng.normal(score), LGBMRegressor),
-    }
-    for kind, (y, booster) in targets.items():
-        ours = timed(bb.estimate, X, y)[1]
-        theirs = timed(cross_val_predict, booster(verbose=-1), X, y)[1]
-        yield {"target": kind, "our seconds": ours, "five folds of LightGBM": theirs}
+    y = rng.normal(score) if kind == "numbers" else 1 * (score + rng.logistic(size=len(X)) > 0)
+    ours = timed(bb.estimate, X, y)[1]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT / 1e9
+    booster = LGBMRegressor if kind == "numbers" else LGBMClassifier
+    theirs = timed(cross_val_predict, booster(verbose=-1), X, y)[1]
+    return {"target": kind, "our seconds": ours, "our GB": peak, "five folds of LightGBM": theirs}
+
+
+def million(listed: list[RealTask]) -> Iterator[dict]:
+    """Each kind gets a fresh process, so that the peak memory is its own."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        yield from fresh.map(million_rows, ("classes", "numbers"))
 
 
 if __name__ == "__main__":
