@@ -537,6 +537,14 @@ def test_measurements_are_numbers_and_a_large_tidy_file_needs_no_second_reader(r
         np.testing.assert_array_equal(values, [*map(float, texts), np.nan])
 
 
+def test_a_late_whole_number_does_not_send_a_large_column_through_text(read, monkeypatch):
+    values = [*np.random.default_rng(0).uniform(0.1, 0.9, 500).round(6).tolist(), 0.0]
+    monkeypatch.setattr(separated, "LARGE", 0)
+    monkeypatch.setattr(separated.columns, "from_texts", None)
+    table = read("x,y\n" + "".join(f"{value},1\n" for value in values))
+    assert table.cells["x"].tolist() == values
+
+
 ODD_CELLS = ["", "NA", " 7 ", "007", "1_0", "inf", "1e300", "9007199254740993", "x", "1,5", "1.500"]
 ODD_CELLS += ["Total", "-0", "3.250", "2E2", "\u0663"]
 ODD_CELLS += ['"4"', '"a\nb"', '"open', ' "p" ', '""']

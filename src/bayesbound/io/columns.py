@@ -57,14 +57,15 @@ def _styles(places: int, decimal: str) -> list[Style]:
     return [*styles, Style(f"-?[0-9]{mark}[0-9]{{{places}}}{exponent}")]
 
 
-def find_style(sample: Sequence[str], decimal: str) -> Style | None:
-    """Return the style of numbers that the first cells of a column are written in, if any."""
+def find_style(sample: Sequence[str], decimal: str, loosest: bool = False) -> Style | None:
+    """Return the strictest or `loosest` style that a column's first cells are in, if any."""
     first = next((cell for cell in sample if cell not in GAPS), "")
     if not first[-1:].isdigit():
         return None
     places = min(len(first.lower().partition("e")[0].partition(decimal)[2]), 30)
     joined = END.join(sample)
-    return next((style for style in _styles(places, decimal) if style.fits(joined)), None)
+    styles = _styles(places, decimal)[:: -1 if loosest else 1]
+    return next((style for style in styles if style.fits(joined)), None)
 
 
 def from_joined(joined: str, style: Style | None, decimal: str) -> np.ndarray:

@@ -31,10 +31,10 @@ class Layout:
     categorical: frozenset[int] = frozenset()  # columns that the file declares to be categories
     notes: list[str] = field(default_factory=list)
 
-    def styles(self) -> list[Style | None]:
+    def styles(self, loosest: bool = False) -> list[Style | None]:
         """Return how each column of numbers is written, and None for the other columns."""
         return [
-            None if index in self.categorical else find_style(cells, self.decimal)
+            None if index in self.categorical else find_style(cells, self.decimal, loosest)
             for index, cells in enumerate(zip(*self.sample, strict=True))
         ] or [None] * self.width
 

@@ -68,7 +68,10 @@ class SeparatedRows(Rows):
             "hive_partitioning = false, buffer_size = 4194304)"
         )
         gaps = ", ".join(map(literal, columns.GAPS))
-        styles = {i: style for i, style in enumerate(layout.styles()) if style is not None}
+        styles, loosest = (
+            {i: style for i, style in enumerate(layout.styles(loose)) if style is not None}
+            for loose in (False, True)
+        )
 
         def number(index: int) -> str:
             """A number, NaN for a gap, and infinity for a cell that is not in the style."""
@@ -100,7 +103,9 @@ class SeparatedRows(Rows):
                             found[index] = columns.from_numbers(
                                 cells, styles[index], layout.decimal
                             )
-                    numbers = []
+                    # The first rows may not show whether a whole number is written 2 or 2.0.
+                    numbers = [i for i in numbers if found[i] is None and styles[i] != loosest[i]]
+                    styles = loosest
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             return None
         return list(found.values())
