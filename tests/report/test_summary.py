@@ -4,9 +4,11 @@ import re
 from dataclasses import replace
 from html import unescape
 
+import numpy as np
 import pytest
 from matplotlib.text import Text
 
+import bayesbound as bb
 from bayesbound.cli.terminal import as_flags
 from bayesbound.report.lines import Line
 from bayesbound.report.text import render_text
@@ -150,3 +152,14 @@ def test_arguments_become_flags_before_wrapping_and_never_in_users_text(example)
 )
 def test_readers_are_spared_the_clauses_that_name_options(advice, left):
     assert Line("Note", advice=advice).for_readers().text == left
+
+
+def test_few_rows_show_neither_drift_nor_the_lack_of_a_signal():
+    X, y = bb.problems.get("twonorm").sample(150)
+    in_order = bb.estimate(X, y, time=np.arange(150), critics="lda")
+    assert "may be chance" in " ".join(in_order.summary().split())
+
+    y = np.arange(10) % 2
+    tiny = bb.estimate(y + np.random.default_rng(0).normal(0, 0.1, 10), y, independent=True)
+    assert not tiny.signal
+    assert "too few rows to be sure" in lines(tiny)["Signal"]

@@ -13,6 +13,7 @@ from bayesbound.studies.scale import Scale
 from bayesbound.wording import listed
 
 _IMBALANCE = 3.0
+_ROWS_FOR_DRIFT = 2_000  # the shuffled figure rests on a tenth of them
 
 
 def findings(result: BayesErrorResult) -> Iterator[Line]:
@@ -52,6 +53,7 @@ def _drift(result: BayesErrorResult) -> Iterator[Line]:
             f"on the last fifth of the rows, {result.units.title} is {scale.score(drift.error)} "
             f"when only earlier rows are learned from, and {scale.score(drift.shuffled_error)} "
             "when the rows are shuffled"
+            + ("; on so few rows the gap may be chance" if result.n_rows < _ROWS_FOR_DRIFT else "")
             + ("" if result.in_order else ". The figures above assume no such change."),
         )
 

@@ -177,7 +177,9 @@ def _context(result: BayesErrorResult, headline: Headline) -> Iterator[Line]:
     else:
         constant = f"Always answering {scale.loss(result.baseline_answer)}"
     yield Line(constant, scale.score(figures.baseline))
-    if not figures.signal:
+    if not figures.signal and figures.achieved < figures.baseline / 2:
+        yield Line("Signal", "our model beat a constant answer, but on too few rows to be sure")
+    elif not figures.signal:
         yield Line("Signal", "no signal was found: no model clearly gained from the columns")
     elif figures.baseline - figures.achieved <= figures.standard_error:
         yield Line("Signal", "there is some, but too little to clearly beat a constant answer")
