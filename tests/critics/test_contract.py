@@ -149,6 +149,26 @@ def test_weights_move_the_answer(prepare, dtype):
             assert gap == pytest.approx(0.5, abs=0.15), critic.name
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"values": np.zeros((1, 2, 1), np.float32)},
+        {"roots": np.array([np.nan])},
+        {"nodes": np.array([[0, 1, 0, 0, 0]], np.int64)},
+    ],
+)
+def test_trees_from_a_file_must_have_the_usual_arrays(odd):
+    nodes, values = np.array([[0, 1, 0, 0, 0]], np.int32), np.zeros((1, 2), np.float32)
+    with pytest.raises(ValueError, match="wrong kind"):
+        dataclasses.replace(forms.Trees(nodes, np.zeros(1, np.int32), values), **odd)
+
+
+def test_advice_from_far_more_rows_still_grows_a_tree(prepare):
+    task = prepare(NOISE[:, :3], np.arange(43) % 2, 40)[0]
+    trees = built_in("trees").fit
+    assert len(trees(task.advised({trees: (6, 100_000)})).parts[0].roots) > 0
+
+
 def test_trees_from_a_file_cannot_point_outside_their_arrays():
     nodes = np.array([[0, 0, 3, 1, 0], [0, 1, 0, 1, 0]], np.int32)
     with pytest.raises(ValueError, match="outside"):

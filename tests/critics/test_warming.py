@@ -19,3 +19,17 @@ def test_a_frozen_program_is_never_started_again(monkeypatch):
     monkeypatch.setattr(sys, "executable", "/opt/report-maker")
     warming._share_once.__wrapped__()
     assert not started
+
+
+def test_a_run_goes_on_where_no_process_may_start(monkeypatch, tmp_path):
+    paths = []
+
+    def refuse(command, env, **streams):
+        paths.append(env["PYTHONPATH"])
+        raise PermissionError
+
+    monkeypatch.setattr(warming, "awaits_caching", lambda function: True)
+    monkeypatch.setattr(warming.subprocess, "Popen", refuse)
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    warming._share_once.__wrapped__()
+    assert paths[0].endswith(str(tmp_path))

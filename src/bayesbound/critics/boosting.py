@@ -71,7 +71,7 @@ class Booster:
         n_bags = int(np.clip(10_000 * patience / n_rows, 1, max(self.bags * patience**0.5, 1)))
         if self in task.advice:  # with no rows held out, half as many bags do as well
             kept, rows_then = task.advice[self]
-            rounds = min(rounds, round(_OVERRUN * kept * (n_rows / rows_then) ** 0.5))
+            rounds = min(rounds, round(_OVERRUN * kept * (n_rows / rows_then) ** 0.5) or 1)
             n_bags = ceil(n_bags / 2)
             trees = [grower.add_rounds(grower.bag(slice(0)), rounds) for _ in range(n_bags)]
         else:

@@ -76,7 +76,7 @@ def compiled(function: Function, allocates: bool = False, **options: Any) -> Fun
     """Compile on first use. `options` go to Numba's `njit`."""
     lean: dict[str, Any] = {} if allocates else _LEAN
     dispatcher: Any = njit(function, nogil=True, **(_OPTIONS | lean | options))
-    with suppress(RuntimeError):  # no folder is writable, so every run compiles afresh
+    with suppress(RuntimeError, OSError):  # no writable folder or no source: compile on every run
         dispatcher._cache = _ForgivingCache(function, allocates)
     return dispatcher
 

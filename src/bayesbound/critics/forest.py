@@ -155,13 +155,14 @@ def _grow(
             # The first rows are a fair sample, as they began in random order.
             sample = own[:_ROWS_A_SPLIT]
             _try_cuts(bins, first, unordered, labels, weights, sample, chances, draw, cuts, sums)
+            before = best
             for lane in range(LANES):
                 score = cuts[_SCORE, lane]
                 counts = (score >= 0) & (tried < tries) & (looked + lane < width)
                 better = counts & (score > best)
                 tried += counts
                 best, chosen = score if better else best, first + lane if better else chosen
-            if first <= chosen < first + LANES:
+            if best > before:
                 node[LOW], node[HIGH] = cuts[_LOW, chosen - first], cuts[_HIGH, chosen - first]
             if tried == tries:
                 break

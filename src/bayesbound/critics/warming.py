@@ -36,13 +36,17 @@ def _share_once() -> None:
     # In a frozen or embedded program, the executable is not Python.
     if not awaits_caching(take_steps) or not Path(sys.executable or "").name.startswith("python"):
         return
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as helper:
+    paths = os.pathsep.join(map(str, sys.path))
+    with (
+        suppress(OSError),  # this program may not be allowed to start another
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as helper,
+    ):
         try:
             _exercise(_HERE)
             with suppress(subprocess.TimeoutExpired):

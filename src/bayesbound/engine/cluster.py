@@ -53,7 +53,9 @@ class ClusterFitter(Fitter):
             whole.evidence |= part.evidence
             whole.choices |= part.choices
             whole.failures |= part.failures
-            done(len(batch) * len(splits[at].train))
+            done(
+                sum(c.name not in splits[at].orders.resting for c in batch) * len(splits[at].train)
+            )
         return list(results.values())
 
     def _threads(self) -> int:

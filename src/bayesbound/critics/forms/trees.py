@@ -27,6 +27,9 @@ class Trees:
 
     def __post_init__(self) -> None:
         # Compiled code follows these indices unchecked, and they may come from a file.
+        kinds = [(a.ndim, a.dtype, a.flags.c_contiguous) for a in (self.nodes, self.roots)]
+        if kinds != [(2, np.int32, True), (1, np.int32, True)] or self.values.ndim != 2:
+            raise ValueError("The trees' arrays are of the wrong kind.")
         _, low, high, child, leaf = self.nodes.T
         ends = np.where(low > high, child, child.astype(np.int64) + 1)
         if (
