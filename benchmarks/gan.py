@@ -1,11 +1,12 @@
 """Time to a plain DCGAN's final Frechet distance, on each image set.
 
-    python benchmarks/gan.py SETS --device cpu
+    python benchmarks/gan.py SETS
 
 `gan_sets.py` builds SETS. Both sides train on the same images, already in memory, and one judge
 scores both. The DCGAN gets our default number of epochs, and is timed on training alone. Our side
 is the whole of `bb.gan.train` with its defaults, so its time also holds the feature classifier,
-and each epoch's scoring, sample grid and checkpoint.
+and each epoch's scoring, sample grid and checkpoint. On a CPU, times are the CPU time of one
+thread. Curves are kept in SETS/speed.jsonl and reused, so a stopped benchmark goes on.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ import time
 
 import numpy as np
 import torch
-from gan_sets import load, sets_parser
+from gan_sets import keep, kept, load, sets_parser
 from torch import nn
 
 from bayesbound import gan
@@ -57,7 +58,7 @@ def dcgan_networks(pixels, width):
     return generator, discriminator
 
 
-def plain_dcgan(judge, width, epochs, seed):
+def plain_dcgan(judge, width, epochs, seed, clock):
     """Yield (distance, seconds so far) an epoch, from the usual loop without a DataLoader."""
     torch.manual_seed(seed)
     generator, discriminator = (n.to(judge.device) for n in dcgan_networks(judge.pixels, width))
@@ -70,7 +71,7 @@ def plain_dcgan(judge, width, epochs, seed):
     images = images.clone(memory_format=torch.contiguous_format)
     spent = 0.0
     for _ in range(epochs):
-        start = time.perf_counter()
+        start = clock()
         generator.train()
         for rows in torch.randperm(len(images), device=judge.device).split(BATCH_SIZE):
             ones = images.new_ones(len(rows))
@@ -83,7 +84,7 @@ def plain_dcgan(judge, width, epochs, seed):
             loss(discriminator(fake), ones).backward()
             generator_adam.step()
         next(generator.parameters()).sum().item()  # waits for a GPU to finish
-        spent += time.perf_counter() - start
+        spent += clock() - start
         generator.eval()
         with torch.no_grad():
             noise = torch.randn(len(judge.known), LATENT, 1, 1, device=judge.device).split(128)
@@ -91,12 +92,12 @@ def plain_dcgan(judge, width, epochs, seed):
         yield judge.distance(samples), spent
 
 
-def ours(images, labels, target, most_seconds, **options):
+def ours(images, labels, target, most_seconds, clock, **options):
     """Return (distance, seconds so far) an epoch, up to the first at `target` or under."""
-    curve, start = [], time.perf_counter()
+    curve, start = [], clock()
 
     def record(run):
-        curve.append((run.history[-1].score.distance, time.perf_counter() - start))
+        curve.append((run.history[-1].score.distance, clock() - start))
         if curve[-1][0] <= target or curve[-1][1] > most_seconds:
             raise StopIteration
 
@@ -107,22 +108,30 @@ def ours(images, labels, target, most_seconds, **options):
 
 def measure(name, options):
     images, labels = load(options.folder, name)
-    judge = judge_for(images, labels, gan.Settings(), choose_device(options.device))
-    epochs = default_epochs(len(judge.training), gan.Settings())
-    # Imports and kernel set-up stay out of both timings.
-    few = judge_for(images[:150], None, gan.Settings(), judge.device)
-    list(plain_dcgan(few, options.dcgan_width, 1, 0))
-    ours(images[:150], None, 0, 0, device=options.device)
+    device, width, seed = choose_device(options.device), options.dcgan_width, options.seed
+    clock = time.process_time if device.type == "cpu" else time.perf_counter
+    log, key = options.folder / "speed.jsonl", {"set": name, "device": device.type, "seed": seed}
 
-    plain = list(plain_dcgan(judge, options.dcgan_width, epochs, options.seed))
-    (last, seconds), best = plain[-1], min(distance for distance, _ in plain)
-    curve = ours(images, labels, best, seconds / 2, seed=options.seed, device=options.device)
-    cells = [name, str(epochs), f"{seconds:.1f}"]
-    for target in (last, best):
-        spent = next((spent for distance, spent in curve if distance <= target), None)
-        share = f"{spent:.1f} s, {spent / seconds:.2f}" if spent else "over half"
-        cells += [f"{target:.3g}", share]
-    return cells
+    # Each side first trains on a few images, to keep imports and kernel set-up out of its time.
+    def time_dcgan():
+        judge = judge_for(images, labels, gan.Settings(), device)
+        list(plain_dcgan(judge_for(images[:150], None, gan.Settings(), device), width, 1, 0, clock))
+        epochs = default_epochs(len(judge.training), gan.Settings())
+        return list(plain_dcgan(judge, width, epochs, seed, clock))
+
+    def time_ours():
+        ours(images[:150], None, 0, 0, clock, device=options.device)
+        return ours(images, labels, last, seconds / 2, clock, seed=seed, device=options.device)
+
+    def curve_of(side, train):
+        fields = key | {"side": side, "width": width}
+        return (kept(log, fields) or keep(log, fields | {"curve": train()}))["curve"]
+
+    plain = curve_of("dcgan", time_dcgan)
+    last, seconds = plain[-1]
+    distance, spent = curve_of("ours", time_ours)[-1]
+    share = f"{spent / seconds:.2f}" if distance <= last else "not reached"
+    return [name, f"{last:.3g}", f"{seconds:.0f}", f"{distance:.3g}", f"{spent:.0f}", share]
 
 
 def main():
@@ -131,8 +140,9 @@ def main():
     parser.add_argument("--dcgan-width", type=int, default=32)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    title = f"Time to the DCGAN's distance on {options.device}; threads: {torch.get_num_threads()}"
-    header = ["set", "epochs", "DCGAN s", "its last", "ours to it", "its best", "ours to it"]
+    torch.set_num_threads(1)
+    title = f"Time to the DCGAN's distance on {options.device}"
+    header = ["set", "DCGAN's distance", "seconds", "our distance", "seconds", "share of its time"]
     print(table(title, header, [measure(name, options) for name in options.sets]))
 
 

@@ -1,22 +1,22 @@
 """The three objectives' last Frechet distance on each image set, over several seeds.
 
     python benchmarks/gan_objectives.py SETS
-    python benchmarks/gan_objectives.py SETS --sets emoji --variants "" augment=True
+    python benchmarks/gan_objectives.py SETS --sets emoji --variants "" augment=False
 
 `gan_sets.py` builds SETS. The games are those of `bb.gan.train`, scored only at the end. On a GPU
-they run side by side. A variant changes fields of `Settings`, for every objective.
+they run side by side. A variant changes fields of `Settings`, for every objective. Each game's
+figures are kept in SETS/objectives.jsonl and reused, so a stopped benchmark goes on.
 """
 
 import ast
-import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import cache
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import torch
-from gan_sets import load, sets_parser
+from gan_sets import keep, kept, load, sets_parser
 from scipy.stats import gmean
 
 from bayesbound.gan import Settings
@@ -45,38 +45,39 @@ def new_game(judge, variant, objective, seed):
     return game
 
 
-def play(game, most_steps):
+def play(game):
     with torch.cuda.stream(game.replay.stream) if game.replay else nullcontext():
         for epoch in range(1, default_epochs(len(game.images), game.settings) + 1):
             game.play_epoch(epoch)
-            if game.steps >= most_steps:
-                break
 
 
-def results(options):
-    """Yield one record a game."""
-    device = choose_device(options.device)
-    judges = {n: judge_for(*load(options.folder, n), Settings(), device) for n in options.sets}
-    jobs = list(product(options.variants, options.sets, OBJECTIVES, options.seeds))
-    for first in range(0, len(jobs), GAMES_AT_ONCE):
-        batch = jobs[first : first + GAMES_AT_ONCE]
-        games = [new_game(judges[name], variant, *rest) for variant, name, *rest in batch]
-        with ThreadPoolExecutor(len(games) if device.type == "cuda" else 1) as pool:
-            list(pool.map(play, games, [options.most_steps] * len(games)))
-        for (variant, name, objective, seed), game in zip(batch, games, strict=True):
-            game.settle_average()
-            judge = judges[name]
-            samples = draw(game.average, len(judge.known), seed=0)
-            yield {
-                "variant": variant,
-                "set": name,
-                "objective": objective,
-                "seed": seed,
-                "distance": judge.distance(samples),
-                "real_distance": judge.real_distance,
-                "texture": texture(samples[:2000]),
-                "real_texture": texture(judge.known[:2000]),
-            }
+def figures_of(game, judge):
+    game.settle_average()
+    samples = draw(game.average, len(judge.known), seed=0)
+    return {
+        "distance": judge.distance(samples),
+        "real_distance": judge.real_distance,
+        "texture": texture(samples[:2000]),
+        "real_texture": texture(judge.known[:2000]),
+    }
+
+
+def results(options, variant):
+    """Return one record a game, playing those that the log lacks."""
+    device, log = choose_device(options.device), options.folder / "objectives.jsonl"
+    judge = cache(lambda name: judge_for(*load(options.folder, name), Settings(), device))
+    keys = [
+        {"variant": variant, "set": name, "objective": objective, "seed": seed}
+        for name, seed, objective in product(options.sets, options.seeds, OBJECTIVES)
+    ]
+    at_once = GAMES_AT_ONCE if device.type == "cuda" else 1
+    while batch := [key for key in keys if not kept(log, key)][:at_once]:
+        games = [new_game(judge(k["set"]), variant, k["objective"], k["seed"]) for k in batch]
+        with ThreadPoolExecutor(len(games)) as pool:
+            list(pool.map(play, games))
+        for key, game in zip(batch, games, strict=True):
+            keep(log, key | figures_of(game, judge(key["set"])))
+    return [kept(log, key) for key in keys]
 
 
 def summary(records, options):
@@ -101,19 +102,10 @@ def main():
     parser = sets_parser(__doc__)
     parser.add_argument("--variants", nargs="+", default=[""])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--most-steps", type=int, default=10**9, help="to try variants quickly")
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--log", type=Path, help="append each game's figures, as JSON lines")
     options = parser.parse_args()
-    records = []
-    for record in results(options):
-        records.append(record)
-        if options.log:
-            with options.log.open("a") as log:
-                print(json.dumps(record), file=log)
-        if len(records) == len(options.sets) * len(OBJECTIVES) * len(options.seeds):
-            print(summary(records, options), flush=True)
-            records.clear()
+    for variant in options.variants:
+        print(summary(results(options, variant), options), flush=True)
 
 
 if __name__ == "__main__":

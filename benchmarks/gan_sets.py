@@ -7,6 +7,7 @@ No setting was chosen on `hangul`.
 """
 
 import argparse
+import json
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -82,6 +83,18 @@ def load(folder, name):
     with np.load(folder / f"{name}.npz") as stored:
         images = stored["images"]
         return images.reshape(*images.shape[:3], -1), stored.get("labels")
+
+
+def kept(log, key):
+    """Return the record in the file `log` that has the fields of `key`, if there is one."""
+    records = map(json.loads, log.read_text().splitlines() if log.exists() else [])
+    return next((record for record in records if record.items() >= key.items()), None)
+
+
+def keep(log, record):
+    with log.open("a") as file:
+        print(json.dumps(record), file=file)
+    return record
 
 
 def sets_parser(description, default=(*DEVELOPMENT, UNSEEN)):

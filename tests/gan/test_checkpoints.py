@@ -1,4 +1,7 @@
-"""`version_1` was written by bayesbound 0.1.0: one epoch on `IMAGES`, and what it then drew."""
+"""Each `version_N` holds one epoch on `IMAGES` by the code of its time, and what that code drew.
+
+Version 1 is from bayesbound 0.1.0. Version 2 has `augment` and `smooth` on.
+"""
 
 import json
 import shutil
@@ -36,7 +39,9 @@ def write(folder, tensors, record):
     save_file(tensors, folder / CHECKPOINT, {"bayesbound.gan": json.dumps(record)})
 
 
-def test_version_1_samples_and_resumes_as_it_did(old, monkeypatch):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_each_version_samples_and_resumes_as_it_did(version, tmp_path, monkeypatch):
+    old = shutil.copytree(Path(__file__).with_name(f"version_{version}"), tmp_path / "old")
     monkeypatch.setattr("bayesbound.nn.hardware.bfloat16_is_faster", lambda device: False)
     expected = np.load(old / "expected.npz")
     assert np.allclose(gan.sample(old, 4, device="cpu"), expected["sampled"], rtol=0, atol=1)

@@ -5,9 +5,10 @@ import torch
 
 from bayesbound.gan.augmentation import DICE, augment
 from bayesbound.gan.game import standardise
-from bayesbound.gan.networks import Discriminator, Generator, Painter
+from bayesbound.gan.networks import Discriminator, Generator, GroupDiscriminator, Painter
 from bayesbound.gan.objectives import OBJECTIVES, bayes_bound
 from bayesbound.gan.pixels import PixelFormat
+from bayesbound.gan.settings import Settings
 
 
 def test_bayes_bound_at_the_best_discriminator_is_the_bayes_error():
@@ -40,6 +41,28 @@ def test_networks_fit_any_shape(shape, smooth):
     images = Generator(pixels, 4, smooth=smooth)(torch.randn(3, 4))
     assert pixels.decode(images).shape == (3, *shape)
     assert Discriminator(pixels, 4)(images).shape == (3,)
+    assert GroupDiscriminator(pixels, 4, 3)(images).shape == (3,)
+
+
+@pytest.mark.parametrize(
+    ("batch_size", "image", "seen"), [(8, 5, [4, 5, 6, 7]), (5, 4, [0, 1, 2, 4]), (3, 3, [3, 4, 5])]
+)
+def test_a_logit_depends_only_on_its_group_within_one_kind(batch_size, image, seen):
+    torch.manual_seed(0)
+    images = torch.randn(2 * batch_size, 1, 8, 8, requires_grad=True)
+    GroupDiscriminator(PixelFormat(8, 8, 1), 4, batch_size).eval()(images)[image].backward()
+    assert images.grad.flatten(1).any(1).nonzero().flatten().tolist() == seen
+
+
+def test_small_sets_are_augmented_and_colour_is_smooth_unless_told():
+    def choices(n_images, channels, **given):
+        settings = Settings(**given).suited_to(n_images, PixelFormat(8, 8, channels))
+        return settings.augment, settings.smooth
+
+    assert choices(2000, 1) == (True, False)
+    assert choices(20_000, 3) == (False, True)
+    assert choices(2000, 3, augment=False, smooth=False) == (False, False)
+    assert choices(20_000, 1, augment=True, smooth=True) == (True, True)
 
 
 def test_like_cells_give_one_flat_colour_whatever_the_weights():
@@ -58,10 +81,10 @@ def test_like_cells_give_one_flat_colour_whatever_the_weights():
 def test_augmentation_changes_most_images_and_passes_gradients():
     torch.manual_seed(0)
     images, dice = torch.rand(400, 3, 14, 20).double(), torch.rand(400, DICE).double()
-    untouched = (augment(images, dice) == images).flatten(1).all(1).double().mean()
+    untouched = (augment(images, dice, 0.5) == images).flatten(1).all(1).double().mean()
     assert 0.05 < untouched < 0.25
     few = images[:3, :, :8, :6].requires_grad_()
-    assert torch.autograd.gradcheck(lambda x: augment(x, dice[:3] / 2), few, fast_mode=True)
+    assert torch.autograd.gradcheck(lambda x: augment(x, dice[:3], 1), few, fast_mode=True)
 
 
 @pytest.mark.parametrize("smooth", [False, True])

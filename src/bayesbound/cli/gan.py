@@ -62,10 +62,10 @@ def train(
         typer.Option(help="Batch norm before the sigmoid, on by default; bayes needs it."),
     ] = None,
     augment: Annotated[
-        bool | None, typer.Option(help="Alter what the discriminator sees; for a small set.")
+        bool | None, typer.Option(help="Alter what the discriminator sees; on for a small set.")
     ] = None,
     smooth: Annotated[
-        bool | None, typer.Option(help="A generator with less 4-pixel texture; for photographs.")
+        bool | None, typer.Option(help="A generator with less 4-pixel texture; on for colour.")
     ] = None,
     features: Annotated[str | None, typer.Option(metavar="MODEL", help=_FEATURES)] = None,
     samples: Annotated[

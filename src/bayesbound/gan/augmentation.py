@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 DICE = 10  # uniform numbers needed for each image
-_CHANCE = 0.5  # of each change
 _FARTHEST_SHIFT = 1 / 14  # of a side
 _HOLE = 1 / 2  # of a side
 
@@ -26,13 +25,13 @@ def _shift_and_cut(side: int, shift: Tensor, hole: Tensor) -> tuple[Tensor, Tens
     return places[:, None] - places == offset, (places - hole * side).abs() <= side * _HOLE / 2
 
 
-def augment(images: Tensor, dice: Tensor) -> Tensor:
+def augment(images: Tensor, dice: Tensor, chance: float) -> Tensor:
     """Recolour, shift and cut a hole in images (n, c, h, w), as uniform `dice` (n, DICE) say.
 
-    Whatever is uncovered or cut out is mid-grey.
+    Each of the three has the given `chance`. Whatever is uncovered or cut out is mid-grey.
     """
     chances, colour, shift, hole = dice[..., None, None].split([3, 3, 2, 2], dim=1)
-    recoloured, shifted, cut = (chances < _CHANCE).split(1, dim=1)
+    recoloured, shifted, cut = (chances < chance).split(1, dim=1)
     shift = (shift - 0.5) * shifted
     down, rows = _shift_and_cut(images.shape[2], shift[:, :1], hole[:, :1])
     across, columns = _shift_and_cut(images.shape[3], shift[:, 1:], hole[:, 1:])

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
 from bayesbound.gan.augmentation import DICE, augment
-from bayesbound.gan.networks import Discriminator, Generator
+from bayesbound.gan.networks import Discriminator, Generator, GroupDiscriminator
 from bayesbound.gan.objectives import OBJECTIVES
 from bayesbound.gan.pixels import PixelFormat
 from bayesbound.gan.replay import Replay
@@ -22,6 +22,7 @@ _BETAS = (0.0, 0.99)
 _DISCRIMINATOR_PACE = 2.0  # its learning rate over the generator's
 _AVERAGE_SPAN = 0.1  # the share of the latest steps that the averaged generator remembers
 _AVERAGE_EVERY = 4
+_AUGMENT_CHANCE = {1: 0.5, 2: 0.2}  # by design; 0.2 did better on 1,000 Fashion-MNIST images
 _BATCHES_MOVED = 32  # to the device at once, since each move waits for it
 
 
@@ -42,11 +43,17 @@ class Game:
         self, images: np.ndarray, pixels: PixelFormat, settings: Settings, device: torch.device
     ) -> None:
         self.images = torch.from_numpy(images)  # uint8 (n, h, w, c), in random order
+        settings = settings.suited_to(len(images), pixels)
         self.pixels, self.settings, self.device = pixels, settings, device
         self.objective = OBJECTIVES[settings.objective]
+        width, batch_size = settings.width, min(settings.batch_size, len(images))
         with seeded(settings.seed):
-            self.generator = Generator(pixels, settings.width, smooth=settings.smooth).to(device)
-            self.discriminator = Discriminator(pixels, settings.width).to(device)
+            self.generator = Generator(pixels, width, smooth=bool(settings.smooth)).to(device)
+            self.discriminator = (
+                Discriminator(pixels, width)
+                if settings.design == 1
+                else GroupDiscriminator(pixels, width, batch_size)
+            ).to(device)
         self.generator.start_from(pixels.encode(self.images[:1000]).mean((0, 2, 3)))
         self.average = copy.deepcopy(self.generator).requires_grad_(False).eval()
         self.steps = torch.zeros((), dtype=torch.int64)
@@ -57,7 +64,7 @@ class Game:
         self._precision = mixed_precision(device)
         # A step reads and writes only these and `state`, so that a GPU can replay it.
         self._chance = torch.Generator(device if device.type == "cuda" else "cpu")
-        self._batch = self.images[: settings.batch_size].to(device, copy=True)
+        self._batch = self.images[:batch_size].to(device, copy=True)
         self._total_loss = torch.zeros((), device=device)
         self.replay: Replay | None = None
 
@@ -72,9 +79,11 @@ class Game:
     def _shown(self, images: Tensor) -> Tensor:
         if not self.settings.augment:
             return images
-        return augment(images, self._draw(torch.rand, len(images), DICE))
+        dice = self._draw(torch.rand, len(images), DICE)
+        return augment(images, dice, _AUGMENT_CHANCE[self.settings.design])
 
     def _logits(self, real: Tensor, fake: Tensor, *, for_generator: bool) -> Tensor:
+        self.discriminator.train(not for_generator)  # the generator must not move the norms
         with self._precision:
             if for_generator:
                 with torch.no_grad():

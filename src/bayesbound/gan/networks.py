@@ -14,6 +14,8 @@ from bayesbound.gan.pixels import PixelFormat
 
 _PATCH = 4
 _SPREAD = 0.7  # in cells; wide enough to wash out a checkerboard of cells
+_GROUP = 4  # images whose variety the discriminator sees
+_VARIETY_GAIN = 4.0  # differences between images are smaller than the features themselves
 
 
 def _cells(pixels: PixelFormat) -> tuple[int, int]:
@@ -139,8 +141,41 @@ class Discriminator(nn.Module):
         self.head = nn.Linear(4 * width, 1)
         _prepare(self)
 
+    def summarise(self, cells: Tensor) -> Tensor:
+        """Map cells (n, h, w, channels) to the hidden layer."""
+        return self.hidden(cells.flatten(1))
+
     def forward(self, images: Tensor) -> Tensor:
         if any(self.padding):
             images = functional.pad(images, self.padding)
-        cells = self.body(images).permute(0, 2, 3, 1).flatten(1)
-        return self.head(functional.leaky_relu(self.hidden(cells), 0.2))[:, 0]
+        hidden = self.summarise(self.body(images).permute(0, 2, 3, 1))
+        return self.head(functional.leaky_relu(hidden, 0.2))[:, 0]
+
+
+class GroupDiscriminator(Discriminator):
+    """A discriminator with batch norms, which also sees how much each few images differ.
+
+    The plain one stays near chance while the samples are still poor, and so teaches little.
+    Images come in whole batches of `batch_size`, each all real or all generated. In evaluation
+    mode the norms use the statistics of the latest training pass. The variety is after Karras et
+    al., "Progressive growing of GANs for improved quality, stability, and variation".
+    """
+
+    def __init__(self, pixels: PixelFormat, width: int, batch_size: int) -> None:
+        super().__init__(pixels, width)
+        for place, layer in reversed(list(enumerate(self.body))[2:]):
+            if isinstance(layer, nn.Conv2d):
+                self.body.insert(place + 1, nn.BatchNorm2d(layer.out_channels, momentum=1))
+        self.variety = nn.Linear(len(self.body[-2].get_parameter("weight")), 4 * width, bias=False)
+        self.norm = nn.BatchNorm1d(4 * width, momentum=1)
+        _prepare(self.variety)
+        self.batch_size = batch_size
+
+    def summarise(self, cells: Tensor) -> Tensor:
+        # A batch that ends on a short group fills it up with its own first images.
+        places = torch.arange(self.batch_size + -self.batch_size % _GROUP, device=cells.device)
+        batches = cells.flatten(1, 2).unflatten(0, (-1, self.batch_size))
+        groups = batches.index_select(1, places % self.batch_size).unflatten(1, (-1, _GROUP))
+        apart = (groups - groups.mean(2, keepdim=True)).abs().mean((2, 3))
+        variety = apart.repeat_interleave(_GROUP, dim=1)[:, : self.batch_size].flatten(0, 1)
+        return self.norm(super().summarise(cells) + _VARIETY_GAIN * self.variety(variety))

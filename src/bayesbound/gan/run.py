@@ -3,7 +3,7 @@
 import csv
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -13,14 +13,14 @@ from torch import Tensor
 from bayesbound.errors import InputError
 from bayesbound.gan.judge import Score
 from bayesbound.gan.pixels import PixelFormat
-from bayesbound.gan.settings import Settings
+from bayesbound.gan.settings import FIRST_DESIGN, Settings
 from bayesbound.outputs import atomic_path
 
 CHECKPOINT = "checkpoint.safetensors"
 HISTORY = "history.csv"
 GRIDS = "samples"
 _KEY = "bayesbound.gan"
-_VERSION = 2  # version 1 has no checksum
+_VERSION = 3  # version 1 has no checksum, and versions 1 and 2 name no design
 
 _SETTLED_STEPS = 300  # before this, a generator lacks variety because it is untrained
 _LEAST_SPREAD = 0.2
@@ -136,7 +136,7 @@ def _read(folder: Path) -> tuple[Run, dict[str, Tensor]]:
         with safe_open(folder / CHECKPOINT, "pt") as file:
             record, names = json.loads(file.metadata()[_KEY]), file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-        if (version := record["version"]) in (1, _VERSION):
+        if (version := record["version"]) in range(1, _VERSION + 1):
             if version == 1 and "checksum" not in record:
                 # Zeroed layers are the one harm that shows without a checksum.
                 intact = all(t.any() for name, t in tensors.items() if name.endswith(".weight"))
@@ -145,7 +145,7 @@ def _read(folder: Path) -> tuple[Run, dict[str, Tensor]]:
             if not intact:
                 raise ValueError("the contents have changed since they were written")
             del record["version"]
-            record["settings"] = Settings(**record["settings"])
+            record["settings"] = replace(FIRST_DESIGN, **record["settings"])
             record["pixels"] = PixelFormat(**record["pixels"])
             record["history"] = tuple(map(_epoch_from, record["history"]))
             return Run(folder=folder, **record), tensors

@@ -34,9 +34,9 @@ def draw_from(run: Run, count: int, seed: int, last: bool, device: str | None) -
     epoch = run.best.number  # refuses a run that has finished no epoch
     prefix = "average." if last or epoch == len(run.history) else "best."
     with seeded(0):  # building layers draws from the caller's global generator
-        generator = Generator(run.pixels, run.settings.width, smooth=run.settings.smooth).eval()
+        generator = Generator(run.pixels, run.settings.width, smooth=bool(run.settings.smooth))
     restore(run, generator.state_dict(prefix=prefix))
-    return draw(generator.to(choose_device(device)), count, seed)
+    return draw(generator.eval().to(choose_device(device)), count, seed)
 
 
 def sample(

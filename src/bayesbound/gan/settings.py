@@ -1,10 +1,13 @@
 """What defines a run, apart from its images and its length."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bayesbound.errors import InputError
 from bayesbound.gan.objectives import OBJECTIVES
+from bayesbound.gan.pixels import PixelFormat
+
+_SMALL_SET = 2500  # augmentation helped on 1,000 Fashion-MNIST images, and hurt on 4,000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +22,10 @@ class Settings:
         features: "auto", "classifier", "random", or a Hugging Face model's name or folder.
         samples: the most generated images, and the most held-out ones, behind each distance.
         augment: show the discriminator altered images, lest it learn a small set by heart.
-        smooth: use a generator that cannot repeat a 4-pixel texture over flat areas.
+            None turns it on for a small set.
+        smooth: use a generator that cannot repeat a 4-pixel texture over flat areas. None
+            turns it on for colour images.
+        design: 2, or 1 for the plain discriminator and heavier augmentation of older checkpoints.
     """
 
     objective: str = "bayes"
@@ -30,8 +36,9 @@ class Settings:
     seed: int = 0
     features: str = "auto"
     samples: int = 10_000
-    augment: bool = False
-    smooth: bool = False
+    augment: bool | None = None
+    smooth: bool | None = None
+    design: int = 2
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
@@ -42,7 +49,16 @@ class Settings:
         check_range("batch size", self.batch_size, 2, 2**16)
         check_range("width", self.width, 4, 512)
         check_range("number of samples", self.samples, 4, 10**6)
+        check_range("design", self.design, 1, 2)
         check_seed(self.seed)
+
+    def suited_to(self, n_images: int, pixels: PixelFormat) -> "Settings":
+        """Make the choices that were left open, for `n_images` training images."""
+        return replace(
+            self,
+            augment=n_images <= _SMALL_SET if self.augment is None else self.augment,
+            smooth=pixels.channels >= 3 if self.smooth is None else self.smooth,
+        )
 
 
 def check_range(name: str, value: int, least: int, most: int) -> None:
@@ -55,3 +71,7 @@ def check_range(name: str, value: int, least: int, most: int) -> None:
 
 def check_seed(seed: int) -> None:
     check_range("seed", seed, 0, 2**32 - 1)
+
+
+# What checkpoints before version 3 mean where they are silent.
+FIRST_DESIGN = Settings(design=1, augment=False, smooth=False)

@@ -103,6 +103,7 @@ def train(
     if resume and not earlier:
         notes.append(f"{out} held no run to resume, so a new one was started.")
 
+    settings = settings.suited_to(len(judge.training), pixels)
     usual = default_epochs(len(judge.training), settings)
     run = earlier or Run(
         folder=out, settings=settings, pixels=pixels, fingerprint=identity, epochs=usual

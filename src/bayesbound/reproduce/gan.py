@@ -15,7 +15,7 @@ from bayesbound.gan.objectives import OBJECTIVES
 from bayesbound.gan.pixels import save_grid, tile
 from bayesbound.gan.run import CHECKPOINT, Run, load_run
 from bayesbound.gan.sampling import draw_from
-from bayesbound.gan.settings import Settings
+from bayesbound.gan.settings import FIRST_DESIGN, Settings
 from bayesbound.gan.trainer import advance, fingerprint, judge_for
 from bayesbound.io.mnist import Mnist
 from bayesbound.nn.hardware import choose_device
@@ -83,7 +83,10 @@ def run(
     device: str = "auto",
     progress: Callable[[float], None] = lambda share: None,
 ) -> Results:
-    """Tune each objective on one budget, then train it once a seed. Runs in `folder` are reused."""
+    """Tune each objective on one budget, then train it once a seed. Runs in `folder` are reused.
+
+    The discriminator is the plain one, which judges each image alone as the paper's does.
+    """
     images, labels = pooled(data)
     judge = judge_for(images, labels, Settings(), choose_device(device))
     identity = fingerprint(images, labels)
@@ -102,7 +105,9 @@ def run(
     for name in OBJECTIVES:
         results.tuning[name] = [
             finish(
-                Settings(objective=name, output_norm=on, learning_rate=rate), _TUNING_SEED, short
+                replace(FIRST_DESIGN, objective=name, output_norm=on, learning_rate=rate),
+                _TUNING_SEED,
+                short,
             )
             for on, rate in candidates
         ]
