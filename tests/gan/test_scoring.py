@@ -19,8 +19,8 @@ def test_a_set_against_itself_scores_zero(bars):
 
 def test_a_dropped_class_shows_in_every_figure(bars):
     """Half of the real images are of a kind never generated, so the Bayes error is 1/4."""
-    real, labels = bars(800)
-    fresh, fresh_labels = bars(800, seed=1)
+    real, labels = bars(800, (8, 8))
+    fresh, fresh_labels = bars(800, (8, 8), seed=1)
     alike = gan.score(fresh[:400], real, labels=labels, samples=400)
     halved = gan.score(fresh[fresh_labels == 0], real, labels=labels, samples=400)
 

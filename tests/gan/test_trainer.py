@@ -36,12 +36,12 @@ def test_every_objective_learns(tmp_path, objective):
     """Two halves of opposite brightness: only their joint distribution tells them from noise."""
     level = np.random.default_rng(0).uniform(0.2, 0.8, (4000, 1, 1))
     images = np.concatenate([np.tile(level, (1, 4, 8)), np.tile(1 - level, (1, 4, 8))], axis=1)
-    gan.train(images, tmp_path, epochs=4, objective=objective, samples=500, **SMALL | {"width": 8})
+    gan.train(images, tmp_path, epochs=1, objective=objective, samples=100, **SMALL | {"width": 8})
     samples = gan.sample(tmp_path, 500) / 255
     top, bottom = samples[:, :4].mean((1, 2)), samples[:, 4:].mean((1, 2))
-    assert np.corrcoef(top, bottom)[0, 1] < -0.8
-    assert top.mean() == pytest.approx(0.5, abs=0.1)
-    assert top.std() == pytest.approx(level.std(), rel=0.5)
+    assert np.corrcoef(top, bottom)[0, 1] < -0.95
+    assert top.mean() == pytest.approx(0.5, abs=0.08)
+    assert top.std() == pytest.approx(level.std(), rel=0.25)
 
 
 def test_a_run_leaves_a_grid_and_a_row_an_epoch(unbroken):
