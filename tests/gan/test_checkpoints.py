@@ -1,6 +1,6 @@
 """Each `version_N` holds one epoch on `IMAGES` by the code of its time, and what that code drew.
 
-Version 1 is from bayesbound 0.1.0. Version 2 has `augment` and `smooth` on.
+Version 1 is from bayesbound 0.1.0. Version 2 has `augment` and `smooth` on, and 3 `smooth` alone.
 """
 
 import json
@@ -44,6 +44,7 @@ def test_each_version_samples_and_resumes_as_it_did(version, tmp_path, monkeypat
     old = shutil.copytree(Path(__file__).with_name(f"version_{version}"), tmp_path / "old")
     monkeypatch.setattr("bayesbound.nn.hardware.bfloat16_is_faster", lambda device: False)
     expected = np.load(old / "expected.npz")
+    assert contents(old)[1]["version"] == version
     assert np.allclose(gan.sample(old, 4, device="cpu"), expected["sampled"], rtol=0, atol=1)
 
     run = gan.train(IMAGES, old, epochs=3, resume=True, device="cpu")

@@ -5,10 +5,11 @@ import torch
 
 from bayesbound.gan.augmentation import DICE, augment
 from bayesbound.gan.game import standardise
-from bayesbound.gan.networks import Discriminator, Generator, GroupDiscriminator, Painter
+from bayesbound.gan.networks import Discriminator, Generator, GroupDiscriminator
 from bayesbound.gan.objectives import OBJECTIVES, bayes_bound
 from bayesbound.gan.pixels import PixelFormat
 from bayesbound.gan.settings import Settings
+from bayesbound.gan.texture import GatedPainter, Painter, Roughness
 
 
 def test_bayes_bound_at_the_best_discriminator_is_the_bayes_error():
@@ -41,7 +42,7 @@ def test_networks_fit_any_shape(shape, smooth):
     images = Generator(pixels, 4, smooth=smooth)(torch.randn(3, 4))
     assert pixels.decode(images).shape == (3, *shape)
     assert Discriminator(pixels, 4)(images).shape == (3,)
-    assert GroupDiscriminator(pixels, 4, 3)(images).shape == (3,)
+    assert GroupDiscriminator(pixels, 4, 3, roughness=smooth)(images).shape == (3,)
 
 
 @pytest.mark.parametrize(
@@ -65,9 +66,22 @@ def test_small_sets_are_augmented_and_colour_is_smooth_unless_told():
     assert choices(20_000, 1, augment=True, smooth=True) == (True, True)
 
 
-def test_like_cells_give_one_flat_colour_whatever_the_weights():
+def test_roughness_tells_grey_noise_from_coloured_noise_and_ignores_the_level():
+    checks = 0.1 * (-1.0) ** (torch.arange(4)[:, None] + torch.arange(4))
+    grey, tinted = (
+        torch.tensor(colour)[:, None, None] * checks for colour in ([1, 1, 1], [1, 0, -1])
+    )
+    cells = Roughness(3)(torch.stack([0 * grey, grey, tinted]) + 0.3)[..., 0, 0]
+
+    steps = torch.tensor([[0, 0, 0], [0.2 * 3**0.5, 0, 0], [0, 0.2 * 2**0.5, 0]])
+    assert torch.allclose(cells[:, 48:], (steps + 0.03).log() + 3, atol=1e-3)
+    assert torch.equal(cells[2, :48], tinted.flatten() + 0.3)
+
+
+@pytest.mark.parametrize("kind", [Painter, GatedPainter])
+def test_like_cells_give_one_flat_colour_whatever_the_weights(kind):
     torch.manual_seed(0)
-    painter = Painter(8, 3)
+    painter = kind(8, 3)
     for weights in painter.parameters():
         torch.nn.init.normal_(weights)
 

@@ -47,12 +47,15 @@ class Game:
         self.pixels, self.settings, self.device = pixels, settings, device
         self.objective = OBJECTIVES[settings.objective]
         width, batch_size = settings.width, min(settings.batch_size, len(images))
+        smooth, design = bool(settings.smooth), settings.design
+        # On a set small enough to need augmenting, the discriminator has the upper hand already.
+        roughness = smooth and not settings.augment
         with seeded(settings.seed):
-            self.generator = Generator(pixels, width, smooth=bool(settings.smooth)).to(device)
+            self.generator = Generator(pixels, width, smooth=smooth, design=design).to(device)
             self.discriminator = (
                 Discriminator(pixels, width)
-                if settings.design == 1
-                else GroupDiscriminator(pixels, width, batch_size)
+                if design == 1
+                else GroupDiscriminator(pixels, width, batch_size, roughness=roughness)
             ).to(device)
         self.generator.start_from(pixels.encode(self.images[:1000]).mean((0, 2, 3)))
         self.average = copy.deepcopy(self.generator).requires_grad_(False).eval()

@@ -11,15 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bayesbound.gan.pixels import PixelFormat
+from bayesbound.gan.texture import PATCH, GatedPainter, Painter, Roughness
 
-_PATCH = 4
-_SPREAD = 0.7  # in cells; wide enough to wash out a checkerboard of cells
 _GROUP = 4  # images whose variety the discriminator sees
 _VARIETY_GAIN = 4.0  # differences between images are smaller than the features themselves
 
 
 def _cells(pixels: PixelFormat) -> tuple[int, int]:
-    return math.ceil(pixels.height / _PATCH), math.ceil(pixels.width / _PATCH)
+    return math.ceil(pixels.height / PATCH), math.ceil(pixels.width / PATCH)
 
 
 def _prepare(network: nn.Module) -> None:
@@ -31,39 +30,12 @@ def _prepare(network: nn.Module) -> None:
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def _spreading(cells: int, like: Tensor) -> Tensor:
-    """Return the matrix (pixels, cells) that spreads values along one axis with a Gaussian."""
-    centres = (torch.arange(cells * _PATCH, device=like.device) + 0.5) / _PATCH - 0.5
-    apart = (centres[:, None] - torch.arange(cells, device=like.device)) / _SPREAD
-    return (-apart.square() / 2).softmax(1).to(like.dtype)
-
-
-class Painter(nn.Module):
-    """Map cells (n, inputs, h, w) to pixels (n, channels, 4h, 4w), without drawing a grid.
-
-    A plain convolution has its own weights for each place in a patch. Their errors repeat in every
-    patch, as a 4-pixel texture. Here each cell spreads one colour smoothly, and the weights for a
-    place sum to zero over the 3x3 cells, so they add detail only where neighbouring cells differ.
-    """
-
-    def __init__(self, inputs: int, channels: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(0.04 * torch.randn(channels, inputs))
-        self.bias = nn.Parameter(torch.zeros(channels))
-        self.detail = nn.Parameter(0.005 * torch.randn(channels * _PATCH**2, inputs, 9))
-
-    def forward(self, cells: Tensor) -> Tensor:
-        colours = functional.linear(cells.movedim(1, 3), self.weight, self.bias).movedim(3, 1)
-        down, across = (_spreading(side, colours) for side in cells.shape[2:])
-        kernels = self.detail - self.detail.mean(2, keepdim=True)
-        detail = functional.conv2d(cells, kernels.unflatten(2, (3, 3)), padding=1)
-        return functional.pixel_shuffle(detail, _PATCH) + down @ colours @ across.T
-
-
 class Generator(nn.Module):
     """Map standard normal noise (n, latent) to images (n, c, h, w) in [-1, 1]."""
 
-    def __init__(self, pixels: PixelFormat, width: int, *, smooth: bool = False) -> None:
+    def __init__(
+        self, pixels: PixelFormat, width: int, *, smooth: bool = False, design: int = 2
+    ) -> None:
         super().__init__()
         self.pixels = pixels
         self.latent = width
@@ -87,9 +59,9 @@ class Generator(nn.Module):
 
         def paint(inputs: int) -> list[nn.Module]:
             if smooth:
-                return [Painter(inputs, pixels.channels)]
-            layer = nn.Conv2d(inputs, pixels.channels * _PATCH**2, 3, padding=1)
-            return [layer, nn.PixelShuffle(_PATCH)]
+                return [(Painter if design == 1 else GatedPainter)(inputs, pixels.channels)]
+            layer = nn.Conv2d(inputs, pixels.channels * PATCH**2, 3, padding=1)
+            return [layer, nn.PixelShuffle(PATCH)]
 
         self.stem = nn.Sequential(
             *dense(self.latent, 8 * width),
@@ -108,7 +80,7 @@ class Generator(nn.Module):
             # All pixels of a patch start alike, or a checkerboard lingers. Aitken et al.,
             # "Checkerboard artifact free sub-pixel convolution".
             kernels = self.body[-2].get_parameter("weight").detach()
-            kernels.copy_(kernels[:: _PATCH**2].repeat_interleave(_PATCH**2, dim=0))
+            kernels.copy_(kernels[:: PATCH**2].repeat_interleave(PATCH**2, dim=0))
 
     @torch.no_grad()
     def start_from(self, colour: Tensor) -> None:
@@ -124,13 +96,13 @@ class Generator(nn.Module):
 class Discriminator(nn.Module):
     """Map images (n, c, h, w) in [-1, 1] to logits (n,), each image on its own."""
 
-    def __init__(self, pixels: PixelFormat, width: int) -> None:
+    def __init__(self, pixels: PixelFormat, width: int, *, roughness: bool = False) -> None:
         super().__init__()
         down, across = _cells(pixels)
-        self.padding = (0, -pixels.width % _PATCH, 0, -pixels.height % _PATCH)
+        self.padding = (0, -pixels.width % PATCH, 0, -pixels.height % PATCH)
         layers: list[nn.Module] = [
-            nn.PixelUnshuffle(_PATCH),
-            nn.Conv2d(pixels.channels * _PATCH**2, 2 * width, 3, padding=1),
+            Roughness(pixels.channels) if roughness else nn.PixelUnshuffle(PATCH),
+            nn.Conv2d(pixels.channels * (PATCH**2 + roughness), 2 * width, 3, padding=1),
             nn.LeakyReLU(0.2, True),
         ]
         for channels in [2 * width, 4 * width] if max(down, across) > 8 else [2 * width]:
@@ -161,11 +133,16 @@ class GroupDiscriminator(Discriminator):
     al., "Progressive growing of GANs for improved quality, stability, and variation".
     """
 
-    def __init__(self, pixels: PixelFormat, width: int, batch_size: int) -> None:
-        super().__init__(pixels, width)
+    def __init__(
+        self, pixels: PixelFormat, width: int, batch_size: int, *, roughness: bool = False
+    ) -> None:
+        super().__init__(pixels, width, roughness=roughness)
         for place, layer in reversed(list(enumerate(self.body))[2:]):
             if isinstance(layer, nn.Conv2d):
                 self.body.insert(place + 1, nn.BatchNorm2d(layer.out_channels, momentum=1))
+                layer.bias = None
+        # A norm cancels a bias, whose gradient is then only rounding, which Adam would magnify.
+        self.hidden.register_parameter("bias", None)
         self.variety = nn.Linear(len(self.body[-2].get_parameter("weight")), 4 * width, bias=False)
         self.norm = nn.BatchNorm1d(4 * width, momentum=1)
         _prepare(self.variety)

@@ -34,7 +34,8 @@ def draw_from(run: Run, count: int, seed: int, last: bool, device: str | None) -
     epoch = run.best.number  # refuses a run that has finished no epoch
     prefix = "average." if last or epoch == len(run.history) else "best."
     with seeded(0):  # building layers draws from the caller's global generator
-        generator = Generator(run.pixels, run.settings.width, smooth=bool(run.settings.smooth))
+        smooth, design = bool(run.settings.smooth), run.settings.design
+        generator = Generator(run.pixels, run.settings.width, smooth=smooth, design=design)
     restore(run, generator.state_dict(prefix=prefix))
     return draw(generator.eval().to(choose_device(device)), count, seed)
 

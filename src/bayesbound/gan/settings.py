@@ -23,9 +23,9 @@ class Settings:
         samples: the most generated images, and the most held-out ones, behind each distance.
         augment: show the discriminator altered images, lest it learn a small set by heart.
             None turns it on for a small set.
-        smooth: use a generator that cannot repeat a 4-pixel texture over flat areas. None
+        smooth: use networks that keep a 4-pixel texture and noise out of flat areas. None
             turns it on for colour images.
-        design: 2, or 1 for the plain discriminator and heavier augmentation of older checkpoints.
+        design: 2, or 1 for the plainer networks and heavier augmentation of older checkpoints.
     """
 
     objective: str = "bayes"
