@@ -3,7 +3,7 @@
     python benchmarks/gan_sets.py SETS --data MNIST_DIR
 
 It needs scikit-image, and Debian's dataset-fashion-mnist, fonts-noto-color-emoji and fonts-nanum.
-No setting was chosen on `hangul`.
+No setting was chosen on `scenes`.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from bayesbound.io.idx import read_idx
 from bayesbound.io.mnist import load_mnist
 from bayesbound.reproduce.gan import pooled
 
-DEVELOPMENT, UNSEEN = ("mnist", "fashion", "photos", "emoji"), "hangul"
+DEVELOPMENT, UNSEEN = ("mnist", "fashion", "photos", "emoji", "hangul"), "scenes"
 PHOTOGRAPHS = (
     "astronaut.png",
     "chelsea.png",
@@ -43,15 +43,25 @@ def fashion(options):
     return {name: read_idx(folder / file)[:35_000] for name, file in parts.items()}
 
 
-def photos(options, each=3000):
-    """Squares of 48 to 160 pixels, shrunk to 32 and labelled by their photograph."""
+def patches_of(names, mode, size, each):
+    """Squares of 48 to 160 pixels, shrunk to `size` and labelled by their photograph."""
     rng, patches = np.random.default_rng(0), []
-    for name in PHOTOGRAPHS:
-        photograph = Image.open(files("skimage") / "data" / name).convert("RGB")
+    for name in names:
+        photograph = Image.open(files("skimage") / "data" / name).convert(mode)
         for side in rng.integers(48, 161, each):
             left, top = rng.integers(np.array(photograph.size) - side)
-            patches.append(photograph.resize((32, 32), box=(left, top, left + side, top + side)))
+            box = left, top, left + side, top + side
+            patches.append(photograph.resize((size, size), box=box))
     return {"images": np.stack(patches), "labels": np.arange(len(patches)) // each}
+
+
+def photos(options):
+    return patches_of(PHOTOGRAPHS, "RGB", 32, 3000)
+
+
+def scenes(options):
+    names = ("brick", "camera", "coins", "grass", "gravel", "moon", "page")
+    return patches_of([f"{name}.png" for name in names], "L", 28, 2000)
 
 
 def emoji(options):
@@ -110,7 +120,7 @@ def main():
     parser.add_argument("--share", type=Path, default=Path("/usr/share"))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    for build in (mnist, fashion, photos, emoji, hangul):
+    for build in (mnist, fashion, photos, emoji, hangul, scenes):
         if build.__name__ in options.sets:
             arrays = build(options)
             np.savez_compressed(options.folder / build.__name__, **arrays)

@@ -99,6 +99,24 @@ def test_augmented_smooth_runs_resume_with_their_settings(bars, tmp_path):
     assert not np.array_equal(gan.sample(tmp_path / "plain"), gan.sample(tmp_path / "whole"))
 
 
+def test_noise_holds_back_a_winning_discriminator_and_is_resumed(bars, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesbound.gan.game._SETTLING_STEPS", 3)
+    images = bars(150)[0]
+
+    def run(folder, widest_gap, **options):
+        monkeypatch.setattr("bayesbound.gan.game._WIDEST_GAP", widest_gap)
+        done = gan.train(images, tmp_path / folder, **SMALL | {"epochs": 6} | options)
+        return load_file(done.folder / CHECKPOINT)["noise"], done.history[-1].discriminator_loss
+
+    (none, free_loss), (noise, held_loss) = run("free", 2.0), run("held", 0.5)
+    assert none == 0
+    assert 0.5 < noise <= 1
+    assert held_loss > free_loss + 0.01
+    run("parts", 0.5, epochs=2)
+    run("parts", 0.5, resume=True)
+    assert_same_run(tmp_path / "parts", tmp_path / "held")
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("extras", [False, True])
 def test_a_replayed_step_is_the_step_itself(bars, extras):

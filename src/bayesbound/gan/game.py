@@ -23,6 +23,11 @@ _DISCRIMINATOR_PACE = 2.0  # its learning rate over the generator's
 _AVERAGE_SPAN = 0.1  # the share of the latest steps that the averaged generator remembers
 _AVERAGE_EVERY = 4
 _AUGMENT_CHANCE = {1: 0.5, 2: 0.2}  # by design; 0.2 did better on 1,000 Fashion-MNIST images
+# The gap between the mean standardised logits of real and generated images is at most 2. Near that,
+# the error has saturated and the game breaks down, so pixel noise is added to hold the gap here.
+_WIDEST_GAP = 1.6
+_NOISE_PACE = 0.5  # the change in the noise over `_SETTLING_STEPS`, for each unit of excess gap
+_SETTLING_STEPS = 250  # any discriminator wins at first
 _BATCHES_MOVED = 32  # to the device at once, since each move waits for it
 
 
@@ -69,6 +74,8 @@ class Game:
         self._chance = torch.Generator(device if device.type == "cuda" else "cpu")
         self._batch = self.images[:batch_size].to(device, copy=True)
         self._total_loss = torch.zeros((), device=device)
+        self._total_gap = torch.zeros((), device=device)
+        self.noise = torch.zeros((), device=device)  # its standard deviation, for pixels in [-1, 1]
         self.replay: Replay | None = None
 
     def record_step(self) -> None:
@@ -80,10 +87,13 @@ class Game:
         return sampler(shape, generator=self._chance, device=self._chance.device).to(self.device)
 
     def _shown(self, images: Tensor) -> Tensor:
-        if not self.settings.augment:
-            return images
-        dice = self._draw(torch.rand, len(images), DICE)
-        return augment(images, dice, _AUGMENT_CHANCE[self.settings.design])
+        if self.settings.augment:
+            dice = self._draw(torch.rand, len(images), DICE)
+            images = augment(images, dice, _AUGMENT_CHANCE[self.settings.design])
+        # A recorded step cannot branch, and asking a GPU for the noise would wait for it.
+        if self.settings.design > 1 and (self.device.type != "cpu" or self.noise > 0):
+            images = images + (self.noise * self._draw(torch.randn, *images.shape)).to(images.dtype)
+        return images
 
     def _logits(self, real: Tensor, fake: Tensor, *, for_generator: bool) -> Tensor:
         self.discriminator.train(not for_generator)  # the generator must not move the norms
@@ -105,7 +115,10 @@ class Game:
             fake = self.generator(self._draw(torch.randn, len(self._batch), self.generator.latent))
         real, fake = self._shown(self.pixels.encode(self._batch).to(fake.dtype)), self._shown(fake)
 
-        loss = self.objective.discriminator(self._logits(real, fake, for_generator=False))
+        logits = self._logits(real, fake, for_generator=False)
+        of_real, of_fake = standardise(logits.detach(), frozen=True).chunk(2)
+        self._total_gap += (of_real - of_fake).mean()
+        loss = self.objective.discriminator(logits)
         loss.backward()
         self._discriminator_adam.step(_DISCRIMINATOR_PACE * rate)
 
@@ -133,6 +146,7 @@ class Game:
         batches = order[: n_steps * len(self._batch)].view(n_steps, -1).cpu()
         moved = (self.images[rows].to(self.device) for rows in batches.split(_BATCHES_MOVED))
         self._total_loss.zero_()
+        self._total_gap.zero_()
         for done, batch in enumerate(chain.from_iterable(moved), start=1):
             self._batch.copy_(batch)
             (self.replay or self._step)()
@@ -140,6 +154,9 @@ class Game:
             if done % _AVERAGE_EVERY == 0 or done == n_steps:
                 self._update_average((done - 1) % _AVERAGE_EVERY + 1)
                 progress(done / n_steps)
+        if self.steps >= _SETTLING_STEPS:
+            pace = _NOISE_PACE * min(1, n_steps / _SETTLING_STEPS)
+            self.noise.add_(pace * (self._total_gap / n_steps - _WIDEST_GAP)).clamp_(0, 1)
         return float(self._total_loss) / n_steps
 
     def settle_average(self) -> None:
@@ -151,7 +168,7 @@ class Game:
 
     def state(self) -> dict[str, Tensor]:
         """Name every tensor that training changes. They are live: copy into them to restore."""
-        state = {"steps": self.steps}
+        state = {"steps": self.steps} | ({"noise": self.noise} if self.settings.design > 1 else {})
         for name in ("generator", "average", "discriminator"):
             state |= getattr(self, name).state_dict(prefix=f"{name}.")
         for player, adam in enumerate([self._generator_adam, self._discriminator_adam]):
