@@ -2,8 +2,8 @@
 
     python benchmarks/gan_gradients.py SETS
 
-`gan_sets.py` builds SETS. A Bayes GAN first trains for about 600 steps. Each cell is the mean cosine
-between its gradient and a rival's over 20 batches, where 1 means the same direction.
+`gan_sets.py` builds SETS. A Bayes GAN first trains for about 600 steps. Each cell is the mean
+cosine between its gradient and a rival's over 20 batches, where 1 means the same direction.
 """
 
 import numpy as np
