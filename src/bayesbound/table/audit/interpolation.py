@@ -52,9 +52,10 @@ def check_interpolation(space: Space, rows: np.ndarray, labels: np.ndarray) -> G
         members = np.flatnonzero(labels == label)
         # Shuffling each column keeps its grid and breaks every line that was drawn.
         both = points[members], rng.permuted(points[members], axis=0)
-        if len(members) > _SEARCHED:  # a glance can spare two long searches
+        if len(members) > _SEARCHED:  # a glance that leaves no doubt spares two long searches
             real, shuffled = (_on_lines(each, detour, rng, _GLANCED).sum() for each in both)
-            if real <= _BEYOND_CHANCE / 2 * shuffled:
+            noise = np.sqrt(real + _BEYOND_CHANCE**2 * shuffled)
+            if real + SURE * noise < _BEYOND_CHANCE * shuffled:
                 continue
         between, by_chance = (_between_others(each, detour, rng) for each in both)
         is_a_line = np.count_nonzero(~between) < 4
